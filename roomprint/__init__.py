@@ -1,0 +1,1 @@
+"""Indoor localization from WiFi and BLE signal strength."""

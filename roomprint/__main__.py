@@ -1,0 +1,3 @@
+from roomprint.cli import main
+
+main(prog_name="roomprint")

@@ -1,0 +1,1 @@
+"""Benchmark runs, paper reproductions and the report."""

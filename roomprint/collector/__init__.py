@@ -1,0 +1,1 @@
+"""The scan clock, radio back ends and their diagnosis."""

@@ -1,0 +1,1 @@
+"""Readings, sessions, the survey folder and its file format."""

@@ -1,0 +1,45 @@
+"""Files that are private to their owner and never half written."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def give_to_invoking_user(path: Path) -> None:
+    """Under sudo, hand a new file to the person who ran the command."""
+    if hasattr(os, "geteuid") and os.geteuid() == 0 and "SUDO_UID" in os.environ:
+        os.chown(
+            path, int(os.environ["SUDO_UID"]), int(os.environ.get("SUDO_GID", -1)), follow_symlinks=False
+        )
+
+
+def make_private_folder(path: Path) -> None:
+    for folder in reversed([each for each in (path, *path.parents) if not each.exists()]):
+        folder.mkdir(mode=0o700, exist_ok=True)
+        give_to_invoking_user(folder)
+
+
+@contextmanager
+def draft_beside(path: Path) -> Iterator[Path]:
+    """A hidden, private file in `path`'s folder, removed afterwards unless it was moved."""
+    make_private_folder(path.parent)
+    descriptor, name = tempfile.mkstemp(prefix=".draft-", dir=path.parent)
+    os.close(descriptor)
+    draft = Path(name)
+    try:
+        give_to_invoking_user(draft)
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write. It takes `path`'s place in one step, and only if the block succeeds."""
+    with draft_beside(path) as draft:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)

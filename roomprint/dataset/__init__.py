@@ -1,0 +1,1 @@
+"""Import and export, windows, splits and the simulated twin."""

@@ -1,0 +1,1 @@
+"""The site, label edits, and surveys with both applied."""

@@ -1,0 +1,44 @@
+"""Reading and extending `site.toml`."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+from roomprint.core.errors import RoomprintError
+from roomprint.core.files import replacing
+from roomprint.labeling.site import Anchor, FloorPlan, Room, Site, Wall
+
+
+def load_site(path: Path) -> Site:
+    if not path.exists():
+        return Site()
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+        return Site(
+            name=table.get("name"),
+            cell_size=table.get("cell_size"),
+            rooms=tuple(
+                Room(**room | {"outline": tuple(map(tuple, room.get("outline", ())))})
+                for room in table.get("rooms", ())
+            ),
+            transmitters={name: Anchor(**place) for name, place in table.get("transmitters", {}).items()},
+            walls=tuple(Wall(**wall) for wall in table.get("walls", ())),
+            plans=tuple(
+                FloorPlan(**plan | {"picture": path.parent / plan["picture"]})
+                for plan in table.get("plans", ())
+            ),
+        )
+    except (ValueError, TypeError, KeyError) as error:
+        raise RoomprintError(f"{path}: {error}") from error
+
+
+def add_transmitters(path: Path, anchors: Mapping[str, Anchor]) -> None:
+    """Set these positions, keeping the rest of the file and its comments."""
+    import tomlkit
+
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    table = document.setdefault("transmitters", tomlkit.table(is_super_table=True))
+    for name, anchor in anchors.items():
+        table[name] = {key: value for key, value in vars(anchor).items() if value is not None}
+    with replacing(path) as draft:
+        draft.write_text(tomlkit.dumps(document), "utf-8")

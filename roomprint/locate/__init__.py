@@ -1,0 +1,1 @@
+"""Tracking and live estimates."""

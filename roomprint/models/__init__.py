@@ -1,0 +1,1 @@
+"""Locators and their files."""

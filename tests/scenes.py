@@ -1,0 +1,38 @@
+"""Small made-up surveys for tests."""
+
+import numpy as np
+
+from roomprint.core.reads import Reads
+from roomprint.core.records import Labels, Read, Reading, SessionHeader, Transmitter
+
+ROOMS = {"C1": (2, 2), "C2": (8, 2), "C3": (2, 8), "C4": (8, 8)}
+ROUTERS = {"ap0": (0, 0), "ap1": (10, 1), "ap2": (4, 10), "ap3": (11, 9)}
+
+
+def small_home(visits=3, reads=30, seed=0, missing=0.0, positions=True, rooms=ROOMS, routers=ROUTERS):
+    """Still visits near the middle of each room, with path loss, visit offsets and noise."""
+    rng = np.random.default_rng(seed)
+    spots = np.array(list(routers.values()))
+    sessions = []
+    for visit in range(visits):
+        for room, centre in rooms.items():
+            at = centre + rng.uniform(-1, 1, 2)
+            mean = (
+                -40 - 30 * np.log10(np.linalg.norm(spots - at, axis=1) + 1) + rng.normal(0, 1.5, len(spots))
+            )
+            start = 1.7e9 + 1000 * len(sessions)
+            records = [
+                Read(
+                    tuple(
+                        Reading(Transmitter(name), float(round(dbm)), start + 0.4 * tick)
+                        for name, dbm in zip(routers, mean + rng.normal(0, 2, len(spots)), strict=True)
+                        if rng.random() >= missing
+                    )
+                )
+                for tick in range(reads)
+            ]
+            labels = Labels(room, None, *at.round(2).tolist()) if positions else Labels(room)
+            sessions.append(
+                Reads.from_records(SessionHeader(f"{room}-{seed}-{visit}", "simulated", labels), records)
+            )
+    return Reads.concat(sessions)
