@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
@@ -42,3 +43,21 @@ def add_transmitters(path: Path, anchors: Mapping[str, Anchor]) -> None:
         table[name] = {key: value for key, value in vars(anchor).items() if value is not None}
     with replacing(path) as draft:
         draft.write_text(tomlkit.dumps(document), "utf-8")
+
+
+def _given(record: Any) -> dict[str, Any]:
+    return {key: value for key, value in vars(record).items() if value is not None and value != ()}
+
+
+def save_site(path: Path, site: Site) -> None:
+    """Write the whole file."""
+    import tomlkit
+
+    tables = {
+        "rooms": [_given(room) for room in site.rooms],
+        "transmitters": {name: _given(anchor) for name, anchor in site.transmitters.items()},
+        "walls": [_given(wall) for wall in site.walls],
+        "plans": [_given(plan) | {"picture": str(plan.picture.resolve())} for plan in site.plans],
+    }
+    with replacing(path) as draft:
+        draft.write_text(tomlkit.dumps({k: v for k, v in (vars(site) | tables).items() if v}), "utf-8")

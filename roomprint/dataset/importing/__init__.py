@@ -1,0 +1,1 @@
+"""Turning other people's files into sessions of a survey."""
