@@ -1,6 +1,7 @@
 """What a radio back end owes the scan clock."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from enum import Enum
 from typing import ClassVar
 
@@ -26,12 +27,21 @@ class RadioUnavailableError(RoomprintError):
         return f"{self.cause} {self.remedy}"
 
 
+NOTHING_YET = Read((), channels=())
+
+
 class Backend(ABC):
     """A source of fresh readings. Its library is imported only once it is chosen."""
 
     name: ClassVar[str]
     radio: ClassVar[Radio]
     origin: Origin = "recorded"
+
+    def focus(self, channels: Collection[int], interval: float, sweep: bool) -> None:  # noqa: B027
+        """Before `start`: the channels known to be busy (MHz), the tick, and whether to look for more first.
+
+        Only back ends that can choose their channels need it.
+        """
 
     @abstractmethod
     def start(self) -> None:

@@ -1,0 +1,1 @@
+"""One module for each way of listening to a radio. `roomprint.collector.choose` names them."""
