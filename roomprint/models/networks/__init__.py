@@ -1,0 +1,1 @@
+"""The papers' networks. Importing a module here imports torch."""
