@@ -72,11 +72,11 @@ def run_on_cluster(
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         _describe(client.nthreads(), len(cells))
-        futures = {}
+        futures: dict[Any, str] = {}
         for order, (key, cell) in enumerate(cells.items()):
             packed = map(send_once, (cell.function, *cell.arguments.values()))
-            call = (_run_remotely, source_digest(), list(cell.arguments), *packed)
-            futures[client.submit(*call, key=f"cell-{key}", priority=-order)] = key
+            call = (source_digest(), list(cell.arguments), *packed)
+            futures[client.submit(_run_remotely, *call, key=f"cell-{key}", priority=-order)] = key
         try:
             for future in distributed.as_completed(futures, loop=client.loop):
                 yield futures[future], future.result()

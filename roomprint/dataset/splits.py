@@ -138,7 +138,8 @@ class _Splitter:
 
     def spot(self) -> Split:
         reads = self.reads
-        located = ~np.isnan(reads.position).any(axis=1)
+        located = ~np.isnan(reads.x + reads.y)
+        spot: Ints
         if located.any():
             steps = np.abs(np.diff(reads.position, axis=0)).sum(axis=1)[np.diff(reads.session) == 0]
             size = WALKED_SPOT_M if (steps > 0).any() else STILL_SPOT_M
