@@ -31,11 +31,11 @@ def mislabelled(visits: Visits) -> list[tuple[int, int]]:
     A suspect is unusually far from every other visit to its room, and much closer to another room.
     """
     references = _references(visits)
-    known = visits.strength[references]
+    known = visits.fingerprint[references]
     own, other = np.empty((2, len(visits)))
     partner, lookalike = np.empty((2, len(visits)), np.int64)
     for rows in np.array_split(np.arange(len(visits)), 1 + len(visits) // BLOCK):
-        distance = np.sqrt(_squared_distances(visits.strength[rows], known))
+        distance = np.sqrt(_squared_distances(visits.fingerprint[rows], known))
         distance[visits.session[rows, None] == visits.session[references]] = np.inf
         same = visits.place[rows, None] == visits.place[references]
         for mask, least, nearest in ((same, own, partner), (~same, other, lookalike)):
@@ -59,8 +59,8 @@ def mislabelled(visits: Visits) -> list[tuple[int, int]]:
 def alike(visits: Visits) -> list[tuple[int, int]]:
     """Pairs of rooms that differ much less than visits to one room do, the most alike first."""
     rooms, room, count = np.unique(visits.place, return_inverse=True, return_counts=True)
-    centre = sum_by(room, visits.strength, len(rooms)) / count[:, None].astype(np.float32)
-    scatter = np.bincount(room, ((visits.strength - centre[room]) ** 2).sum(axis=1))
+    centre = sum_by(room, visits.fingerprint, len(rooms)) / count[:, None].astype(np.float32)
+    scatter = np.bincount(room, ((visits.fingerprint - centre[room]) ** 2).sum(axis=1))
     revisited = count > 1
     variance = USUAL_CHANGE_DB**2 * np.maximum(1, (centre > 0).sum(axis=1))
     if revisited.any():

@@ -47,6 +47,14 @@ class Visits:
         above = np.nan_to_num(np.maximum(self.dbm - np.float32(FLOOR_DBM), 0))
         return above * np.minimum(1, self.share / np.float32(STEADY_SHARE))
 
+    @cached_property
+    def fingerprint(self) -> Floats:
+        """`strength`, with what a visit did not listen for taken from its room's other visits."""
+        rooms = len(self.place_names)
+        listeners = np.maximum(1, sum_by(self.place, self.listened, rooms))
+        usual = sum_by(self.place, self.strength, rooms) / listeners
+        return np.where(self.listened, self.strength, usual[self.place])
+
     def take(self, which: Bools) -> Visits:
         names = ("place", "session", "start", "reads", "dbm", "share", "listened")
         return replace(self, **{name: getattr(self, name)[which] for name in names})
