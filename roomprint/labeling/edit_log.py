@@ -4,20 +4,19 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import NoneType
 from typing import Any, Literal, get_args
 
 import orjson
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.fields import MALFORMED, NUMBER, TEXT, cause_of, checked_labels, require, typed
 from roomprint.core.files import give_to_invoking_user
+from roomprint.core.records import Labels
 
 LOG_NAME = "edits.jsonl"
 FORMAT_VERSION = 1
 
 Action = Literal["relabel", "cut", "discard", "restore", "reset"]
-NUMBER, TEXT = (int, float, NoneType), (str, NoneType)
-LABEL_TYPES = {"room": TEXT, "region": TEXT, "x": NUMBER, "y": NUMBER, "floor": (int, NoneType)}
 
 
 @dataclass(frozen=True)
@@ -45,14 +44,14 @@ class Corrections:
 
 def _parse(line: bytes) -> Edit:
     fields = orjson.loads(line)
-    if (version := fields.pop("version")) != FORMAT_VERSION:
-        raise ValueError(f"edit format {version!r} needs a newer roomprint")
+    version = fields.pop("version")
+    require(version == FORMAT_VERSION, f"edit format {version!r} needs a newer roomprint")
     edit = Edit(**fields)
-    typed = [(edit.sessions, (list,)), (edit.start, NUMBER), (edit.end, NUMBER), (edit.only_room, TEXT)]
-    typed += [(edit.made, TEXT), *((name, (str,)) for name in edit.sessions)]
-    typed += [(value, LABEL_TYPES[name]) for name, value in edit.labels.items()]
-    if edit.action not in get_args(Action) or not all(type(value) in kinds for value, kinds in typed):
-        raise ValueError("not a label edit")
+    checked_labels(Labels(**edit.labels))
+    values = (edit.sessions, edit.start, edit.end, edit.only_room, edit.made)
+    require(typed(values, (list,), NUMBER, NUMBER, TEXT, TEXT), "a field has the wrong type")
+    require(all(isinstance(each, str) for each in edit.sessions), "a session's id is not text")
+    require(edit.action in get_args(Action), "the action is unknown")
     return edit
 
 
@@ -76,9 +75,10 @@ def read_edits(survey: Path) -> list[Edit]:
         try:
             if line.strip():
                 edits.append(_parse(line))
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            cause = error if type(error) is ValueError else "not a label edit"
-            raise RoomprintError(f"{path}, line {number}: {cause}. Mend or delete that line.") from error
+        except MALFORMED as error:
+            raise RoomprintError(
+                f"{path}, line {number}: {cause_of(error)}. Mend or delete that line."
+            ) from error
     return edits
 
 
