@@ -11,8 +11,9 @@ import numpy as np
 from roomprint.core.reads import READ_COLUMNS, Floats, Ints, Reads, label_columns, offsets_of
 from roomprint.core.records import DEFAULT_INTERVAL_S, Labels, SessionHeader, Transmitter
 
-FIRST_VISIT = 1.7e9
-"""A fixed date, so that a seed repeats a survey byte for byte."""
+DAY_S = 86_400
+FIRST_VISIT = 1_704_096_000.0
+"""08:00 UTC on 1 January 2024: a fixed date, so that a seed repeats a survey byte for byte."""
 BETWEEN_VISITS_S = 60.0
 
 
@@ -39,11 +40,20 @@ class Itinerary:
         lengths: Ints,
         labels: Sequence[Labels],
         interval: float = DEFAULT_INTERVAL_S,
+        days: Ints | None = None,
     ) -> Itinerary:
-        """Sessions one after another, with `labels` for each session or else for each tick."""
+        """Sessions one after another, with `labels` for each session or else for each tick.
+
+        Each new value of `days`, which ascend, begins on a later morning.
+        """
         session = np.repeat(np.arange(len(names), dtype=np.int32), lengths)
         firsts = offsets_of(lengths)[:-1]
         ticks = np.arange(len(session))
+        days = np.zeros(len(names), np.int64) if days is None else days
+        busy = lengths * interval + BETWEEN_VISITS_S
+        before = np.cumsum(busy) - busy
+        into_day = before - before[np.searchsorted(days, days)]
+        begins = FIRST_VISIT + days * DAY_S * np.ceil((into_day + busy).max() / DAY_S) + into_day
         label = session if len(labels) == len(names) else ticks
         sessions = tuple(
             SessionHeader(name, "simulated", labels[first], interval=interval)
@@ -52,7 +62,7 @@ class Itinerary:
         columns = {
             "session": session,
             "sequence": ticks - firsts[session],
-            "time": (FIRST_VISIT + ticks * interval + session * BETWEEN_VISITS_S).round(3),
+            "time": (begins[session] + (ticks - firsts[session]) * interval).round(3),
             "coverage": np.zeros(len(session), np.int32),
         }
         return cls._from(sessions, (None,), columns | label_columns(labels, label))

@@ -1,0 +1,113 @@
+"""Turning an itinerary into readings, a block of ticks and the transmitters in earshot at a time:
+
+level = map + day + device + visit offset + the visit's own change + fading
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from roomprint.core.reads import Bools, Floats, Ints, Reads
+from roomprint.dataset.twin.itinerary import Itinerary
+from roomprint.dataset.twin.noise import Lingering, Wandering, memory
+from roomprint.dataset.twin.occasions import OFF_DB
+from roomprint.dataset.twin.parameters import power_above_mean
+from roomprint.dataset.twin.shadowing import MULTIPATH_M
+from roomprint.dataset.twin.spots import visit_starts
+from roomprint.dataset.windows import Columns
+
+if TYPE_CHECKING:
+    from roomprint.dataset.twin.twin import Twin
+
+BLOCK_TICKS = 512
+EARSHOT_DB = 8.0
+"""A mean this far below the floor is not lifted over it by fading."""
+DEEPEST_FADING_DB = 15.0
+STRONGEST_DBM, WEAKEST_DBM = -1.0, -126.0
+
+
+def listen(twin: Twin, itinerary: Itinerary, rng: np.random.Generator, never_silent: bool) -> Reads:
+    listener = _Listener(twin, itinerary.ticks, rng, never_silent)
+    blocks = [
+        listener.readings(slice(first, first + BLOCK_TICKS))
+        for first in range(0, len(itinerary), BLOCK_TICKS)
+    ]
+    nothing = (np.zeros(0, np.int64),) * 3
+    return itinerary.filled(twin.transmitters, *map(np.concatenate, zip(*blocks or [nothing], strict=True)))
+
+
+class _Listener:
+    def __init__(self, twin: Twin, ticks: Reads, rng: np.random.Generator, never_silent: bool) -> None:
+        self._twin, self._ticks, self._never_silent = twin, ticks, never_silent
+        change, occasions, count = twin.change, twin.occasions, len(twin.transmitters)
+        self._points = twin.spots.points_of(ticks, twin.seed, rng)
+        starts = visit_starts(ticks)
+        self._begins, visit = starts > 0, np.cumsum(starts) - 1
+        moved = np.linalg.norm(np.diff(self._points, axis=0, prepend=self._points[:1]), axis=1)
+        self._moved = np.where(self._begins, np.inf, moved)
+        self._elapsed = np.where(self._begins, np.inf, np.abs(np.diff(ticks.time, prepend=0.0)))
+
+        devices = [ticks.sessions[session].device for session in ticks.session[self._begins]]
+        offsets = np.array([occasions.device_db(device, change, twin.seed, rng) for device in devices])
+        self._offset = (offsets + rng.normal(0, change.offset_db, len(devices)))[visit]
+        self._day = occasions.day_of(ticks.time[self._begins])[visit]
+        self._day_db = lru_cache(64)(
+            partial(occasions.day_db, change=change, radio=twin.radio, seed=twin.seed)
+        )
+        self._covered = np.array([*map(Columns(twin.transmitters).covered_by, ticks.channel_sets)], bool)
+
+        self._visit, self._unevenness, self._fading = (Wandering(count, rng) for _ in range(3))
+        self._absence, self._luck = Lingering(count, rng), Lingering(count, rng)
+
+    def readings(self, rows: slice) -> tuple[Ints, Ints, Floats]:
+        """How many readings each tick holds, and their transmitters and levels."""
+        fading, receiver = self._twin.fading, self._twin.receiver
+        # Whatever holds while the device stays put is worked out once a stay.
+        arrives = self._moved[rows] > 0
+        arrives[0] = True
+        stay, stays = np.cumsum(arrives) - 1, rows.start + np.flatnonzero(arrives)
+        columns, power = self._powers(stays)
+        uneven = self._shared(self._unevenness, memory(self._moved[stays], MULTIPATH_M), columns)
+        depth = fading.rms_at(power) * np.exp(fading.unevenness * (uneven - fading.unevenness))
+        depth = np.minimum(depth, DEEPEST_FADING_DB)
+
+        wobble = self._shared(self._fading, memory(self._elapsed[rows], fading.seconds), columns)
+        dbm = (power - power_above_mean(depth)).astype(np.float32)[stay] + depth[stay] * fading.skewed(wobble)
+        dbm = np.minimum((dbm / receiver.step_db).round() * receiver.step_db, STRONGEST_DBM)
+        luck = self._luck.next(memory(self._elapsed[rows], receiver.seconds), columns)
+        covered = self._covered[:, columns][self._ticks.coverage[rows]]
+        floor = max(receiver.floor_dbm, WEAKEST_DBM)
+        heard = covered & (luck < receiver.chance(power)[stay]) & (dbm >= floor)
+        if self._never_silent:
+            _hear_strongest(heard, covered, dbm)
+        return heard.sum(axis=1), columns[heard.nonzero()[1]].astype(np.int32), np.maximum(dbm[heard], floor)
+
+    def _powers(self, stays: Ints) -> tuple[Ints, Floats]:
+        """The transmitters in earshot, and their mean powers [stay, transmitter] on this visit."""
+        twin, points = self._twin, self._points[stays]
+        columns = twin.path_loss.within_reach(points)
+        days, day = np.unique(self._day[stays], return_inverse=True)
+        power = twin.mean_dbm(points, columns) + self._offset[stays, None]
+        power += np.array([self._day_db(each)[columns] for each in days.tolist()])[day]
+        own = self._shared(self._visit, memory(self._moved[stays], MULTIPATH_M), columns)
+        power += twin.change.visit_db * own
+        absence = self._absence.next((~self._begins[stays]).astype(np.float32), columns)
+        power[absence < twin.change.absent] += OFF_DB
+        audible = (power > twin.receiver.floor_dbm - EARSHOT_DB).any(axis=0)
+        if self._never_silent and len(columns):
+            for covered in self._covered[np.unique(self._ticks.coverage[stays[0] : stays[0] + BLOCK_TICKS])]:
+                audible[np.where(covered[columns], power, -np.inf).argmax(axis=1)] = True
+        return columns[audible], power[:, audible].astype(np.float32)
+
+    def _shared(self, process: Wandering, kept: Floats, columns: Ints) -> Floats:
+        radios, radio = np.unique(self._twin.radio[columns], return_inverse=True)
+        return process.next(kept, radios)[:, radio] if len(radios) else np.zeros((len(kept), 0), np.float32)
+
+
+def _hear_strongest(heard: Bools, covered: Bools, dbm: Floats) -> None:
+    silent = np.flatnonzero(~heard.any(axis=1) & covered.any(axis=1))
+    if len(silent):
+        heard[silent, np.where(covered[silent], dbm[silent], -np.inf).argmax(axis=1)] = True
