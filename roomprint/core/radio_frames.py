@@ -59,12 +59,20 @@ def access_point(bssid: bytes, mhz: int, ssid: bytes) -> Transmitter:
     return Transmitter(bssid.hex(":"), "wifi", mhz or None, ssid_text(ssid))
 
 
+def channel_mhz(number: int, band_ghz: int | None) -> int:
+    """A channel's centre, or 0 if there is no such channel. Without a band, 2.4 or 5 GHz is assumed."""
+    if band_ghz == 6:
+        return 5935 if number == 2 else 5950 + 5 * number
+    if band_ghz != 5 and 1 <= number <= 14:
+        return 2484 if number == 14 else 2407 + 5 * number
+    return 5000 + 5 * number if band_ghz != 2 and 32 <= number <= 177 else 0
+
+
 def _home_mhz(frame: bytes, element: int, end: int, tuned_mhz: int) -> int:
     """2.4 GHz channels overlap, so a radio hears its neighbours too; the sender names its own channel."""
     while element + 2 < end:
         if frame[element] in (DS_ELEMENT, HT_OPERATION_ELEMENT) and frame[element + 1]:
-            channel = frame[element + 2]
-            return 2407 + 5 * channel if 1 <= channel <= 13 else 2484 if channel == 14 else tuned_mhz
+            return channel_mhz(frame[element + 2], 2 if tuned_mhz else None) or tuned_mhz
         element += 2 + frame[element + 1]
     return tuned_mhz
 
