@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,7 +28,7 @@ READING_COLUMNS = ("transmitter", "dbm", "heard_at")
 
 def factorize(values: Sequence[Key] | Texts) -> tuple[Ints, list[Key]]:
     """Each value's code, and the distinct values in order of first appearance."""
-    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    codes: dict[Key, int] = defaultdict(count().__next__)
     return np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes)
 
 
@@ -181,8 +182,16 @@ class Reads:
         bounds = np.searchsorted(self.session, np.arange(len(self.sessions) + 1))
         return (self.take(np.arange(first, last)) for first, last in pairwise(bounds) if last > first)
 
-    def labels(self) -> list[Labels]:
-        columns = zip(*(getattr(self, name).tolist() for name in LABEL_COLUMNS), strict=True)
+    def label_changes(self) -> Bools:
+        """[read], whether its labels differ from those of the read before."""
+        changed = np.zeros(len(self), bool)
+        for name in LABEL_COLUMNS:
+            now, before = getattr(self, name)[1:], getattr(self, name)[:-1]
+            changed[1:] |= (now != before) & ((now == now) | (before == before))
+        return changed
+
+    def labels(self, rows: Ints | slice = slice(None)) -> list[Labels]:
+        columns = zip(*(getattr(self, name)[rows].tolist() for name in LABEL_COLUMNS), strict=True)
         return [
             Labels(
                 room or None,

@@ -1,63 +1,132 @@
-"""Reading the session file, a block of lines at a time so that long sessions stream."""
+"""Reading session files, a block of lines at a time so that long sessions stream."""
 
-from collections.abc import Iterator
+import codecs
+import logging
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from types import NoneType
 from typing import Any, BinaryIO, get_args
 
 import numpy as np
 import orjson
 
 from roomprint.core.errors import DamagedSessionError, RoomprintError
-from roomprint.core.limits import MAX_LINE_BYTES
+from roomprint.core.fields import (
+    MALFORMED,
+    MAX_MHZ,
+    TEXT,
+    cause_of,
+    checked_labels,
+    checked_transmitter,
+    require,
+    typed,
+)
+from roomprint.core.limits import MAX_LINE_BYTES, MAX_UNIX_SECONDS
 from roomprint.core.reads import Reads, factorize, label_columns, offsets_of
 from roomprint.core.records import Labels, Origin, SessionHeader, Transmitter, is_possible_level
 from roomprint.core.session_writer import FORMAT_NAME, FORMAT_VERSION
 
+log = logging.getLogger(__name__)
+
 BLOCK_BYTES = 2**18
-MALFORMED = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
-TEXT, NUMBER, WHOLE = (str, NoneType), (int, float, NoneType), (int, NoneType)
-
-
-def _require(condition: Any, cause: str) -> None:
-    if not condition:
-        raise ValueError(cause)
-
-
-def _typed(values: tuple[Any, ...], *kinds: Any) -> bool:
-    return all(map(isinstance, values, kinds))
-
-
-def _labels(fields: dict[str, Any]) -> Labels:
-    labels = Labels(**fields)
-    _require(_typed(labels, TEXT, TEXT, NUMBER, NUMBER, WHOLE), "a label has the wrong type")
-    return labels
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, orjson.JSONDecodeError):
-        return "not valid JSON"
-    return f"the field {error} is missing" if isinstance(error, KeyError) else str(error)
+ORIGINS = get_args(Origin)
+TOO_LONG = f"longer than the limit of {MAX_LINE_BYTES} bytes"
 
 
 def _header(path: Path, line: bytes) -> SessionHeader:
     try:
-        fields = orjson.loads(line)
-        _require(fields.pop("format") == FORMAT_NAME, "not a roomprint session")
-        if (version := fields.pop("version")) != FORMAT_VERSION:
+        require(len(line) <= MAX_LINE_BYTES, TOO_LONG)
+        fields = orjson.loads(line.removeprefix(codecs.BOM_UTF8))
+        require(fields.pop("format") == FORMAT_NAME, "not a roomprint session")
+        if (version := fields.pop("version")) > FORMAT_VERSION:
             raise RoomprintError(f"{path} has session format {version!r}. Upgrade roomprint to read it.")
-        header = SessionHeader(**fields | {"labels": _labels(fields.get("labels", {}))})
+        require(version == FORMAT_VERSION, "unknown version")
+        header = SessionHeader(**fields | {"labels": checked_labels(Labels(**fields.get("labels", {})))})
         values = (header.id, header.device, header.backend, header.real_times, header.real_visit)
-        _require(_typed(values, str, TEXT, TEXT, bool, bool), "a header field has the wrong type")
-        _require(header.origin in get_args(Origin) and header.interval > 0, "unknown origin or interval")
+        require(typed(values, (str,), TEXT, TEXT, (bool,), (bool,)), "a header field has the wrong type")
+        require(header.origin in ORIGINS, "unknown origin")
+        require(0 < header.interval < MAX_UNIX_SECONDS, "an impossible interval")
     except MALFORMED as error:
-        raise DamagedSessionError(path, 1, _cause(error)) from error
+        raise DamagedSessionError(path, 1, cause_of(error)) from error
     return header
 
 
+class _Block:
+    """Parsed lines of one or more sessions, on their way to a table."""
+
+    def __init__(self, described: dict[str, Transmitter]) -> None:
+        self.described = described
+        self.headers: list[SessionHeader] = []
+        self.session_starts: list[int] = []
+        self.labels: list[Labels] = []
+        self.label_starts: list[int] = []
+        self.rows: list[dict[str, Any]] = []
+
+    def add(self, header: SessionHeader, labels: Labels, lines: list[bytes]) -> None:
+        require(max(map(len, lines), default=0) <= MAX_LINE_BYTES, TOO_LONG)
+        rows = self.rows
+        self.headers.append(header)
+        self.session_starts.append(len(rows))
+        self._relabel(labels)
+        for fields in map(orjson.loads, filter(bytes.strip, lines)):
+            if "transmitter" in fields:
+                transmitter = Transmitter(**fields["transmitter"])
+                if self.described.get(transmitter.id) != transmitter:
+                    self.described[transmitter.id] = checked_transmitter(transmitter)
+                continue
+            if "labels" in fields:
+                self._relabel(checked_labels(Labels(**fields["labels"])))
+            rows.append(fields)
+
+    def _relabel(self, labels: Labels) -> None:
+        self.labels.append(labels)
+        self.label_starts.append(len(self.rows))
+
+    def _owners(self, starts: list[int]) -> Any:
+        return np.repeat(np.arange(len(starts), dtype=np.int32), np.diff([*starts, len(self.rows)]))
+
+    def table(self, reads_before: int = 0, time_before: float = -np.inf) -> Reads:
+        rows = self.rows
+        ids, levels = [row["id"] for row in rows], [row["dbm"] for row in rows]
+        counts = list(map(list.__len__, ids))
+        require(all(counts), "a read holds no reading")
+        require(counts == list(map(list.__len__, levels)), "its lists differ in length")
+        offsets = offsets_of(counts)
+        transmitter, names = factorize(list(chain.from_iterable(ids)))
+        coverage, channel_sets = factorize([tuple(row["mhz"]) if "mhz" in row else None for row in rows])
+        dbm = np.fromiter(chain.from_iterable(levels), np.float64, offsets[-1])
+        time = np.array([row["t"] for row in rows], np.float64)
+        session = self._owners(self.session_starts)
+        require(set(map(type, names)) <= {str}, "a transmitter's id is not text")
+        channels = set(chain.from_iterable(filter(None, channel_sets)))
+        require(all(type(mhz) is int and 0 <= mhz <= MAX_MHZ for mhz in channels), "a channel is not in MHz")
+        require(is_possible_level(dbm.round(2)).all(), "a level is not between -127 and 0 dBm")
+        require(time.ndim == 1 and (abs(time) < MAX_UNIX_SECONDS).all(), "the time is not in Unix seconds")
+        forwards = (time[1:] >= time[:-1]) | (session[1:] != session[:-1])
+        require(forwards.all() and (time[:1] >= time_before).all(), "time runs backwards")
+        heard_ms = np.repeat((time * 1000).round(), counts)
+        if any("age_ms" in row for row in rows):
+            ages = [row.get("age_ms") or [0] * count for row, count in zip(rows, counts, strict=True)]
+            require(counts == list(map(list.__len__, ages)), "its lists differ in length")
+            heard_ms -= np.fromiter(chain.from_iterable(ages), np.uint32, offsets[-1])
+        return Reads(
+            sessions=tuple(self.headers),
+            transmitters=tuple(self.described.get(name) or Transmitter(name) for name in names),
+            channel_sets=tuple(channel_sets),
+            session=session,
+            sequence=np.arange(len(rows)) - np.array(self.session_starts)[session] + reads_before,
+            time=time,
+            coverage=coverage,
+            offsets=offsets,
+            transmitter=transmitter,
+            dbm=dbm.astype(np.float32),
+            heard_at=heard_ms / 1000,
+            **label_columns(self.labels, self._owners(self.label_starts)),
+        )
+
+
 class _Decoder:
-    """Decodes blocks of lines. A block that fails leaves the labels, clock and count as they were."""
+    """Decodes one session's blocks. A block that fails leaves the labels, clock and count as they were."""
 
     def __init__(self, header: SessionHeader) -> None:
         self._header = header
@@ -67,65 +136,12 @@ class _Decoder:
         self._time = -np.inf
 
     def decode(self, lines: list[bytes]) -> Reads:
-        _require(max(map(len, lines), default=0) <= MAX_LINE_BYTES, f"longer than {MAX_LINE_BYTES} bytes")
-        rows, labels, label_of_read = [], [self._labels], []
-        for fields in map(orjson.loads, filter(bytes.strip, lines)):
-            if "transmitter" in fields:
-                transmitter = Transmitter(**fields["transmitter"])
-                _require(
-                    _typed(transmitter, str, TEXT, WHOLE, TEXT), "a transmitter field has the wrong type"
-                )
-                self._described[transmitter.id] = transmitter
-                continue
-            if "labels" in fields:
-                labels.append(_labels(fields["labels"]))
-            rows.append(fields)
-            label_of_read.append(len(labels) - 1)
-        block = self._table(rows, label_columns(labels, np.array(label_of_read, np.int64)))
-        if rows:
-            self._labels, self._count, self._time = labels[-1], self._count + len(rows), block.time[-1]
-        return block
-
-    def _table(self, rows: list[dict[str, Any]], labels: dict[str, Any]) -> Reads:
-        ids, levels = [row["id"] for row in rows], [row["dbm"] for row in rows]
-        counts = list(map(list.__len__, ids))
-        ages = [row.get("age_ms") or [0] * count for row, count in zip(rows, counts, strict=True)]
-        _require(all(counts), "a read holds no reading")
-        _require(counts == list(map(len, levels)) == list(map(len, ages)), "its lists differ in length")
-        offsets = offsets_of(counts)
-        transmitter, names = factorize(list(chain.from_iterable(ids)))
-        coverage, channel_sets = factorize([tuple(row["mhz"]) if "mhz" in row else None for row in rows])
-        dbm = np.fromiter(chain.from_iterable(levels), np.float64, offsets[-1])
-        age_ms = np.fromiter(chain.from_iterable(ages), np.uint32, offsets[-1])
-        time = np.fromiter((row["t"] for row in rows), np.float64, len(rows))
-        _require(set(map(type, names)) <= {str}, "a transmitter's id is not text")
-        _require(
-            {type(mhz) for each in channel_sets for mhz in each or ()} <= {int}, "a channel is not in MHz"
-        )
-        _require(is_possible_level(dbm).all(), "a level is not between -127 and 0 dBm")
-        _require((np.abs(time) < 1e11).all(), "the time is not in Unix seconds")
-        _require((time[:1] >= self._time).all() and (time[1:] >= time[:-1]).all(), "time runs backwards")
-        return Reads(
-            sessions=(self._header,),
-            transmitters=tuple(self._described.get(name) or Transmitter(name) for name in names),
-            channel_sets=tuple(channel_sets),
-            session=np.zeros(len(rows), np.int32),
-            sequence=np.arange(self._count, self._count + len(rows)),
-            time=time,
-            coverage=coverage,
-            offsets=offsets,
-            transmitter=transmitter,
-            dbm=dbm.astype(np.float32),
-            heard_at=(np.repeat((time * 1000).round(), counts) - age_ms) / 1000,
-            **labels,
-        )
-
-
-def _line_blocks(file: BinaryIO) -> Iterator[list[bytes]]:
-    while block := file.read(BLOCK_BYTES):
-        *lines, last = (block + file.readline(MAX_LINE_BYTES + 1)).split(b"\n")
-        # A crash tears the last line. An editor may only have dropped its newline.
-        yield [*lines, last] if len(last) > MAX_LINE_BYTES or _is_json(last) else lines
+        block = _Block(self._described)
+        block.add(self._header, self._labels, lines)
+        reads = block.table(self._count, self._time)
+        if len(reads):
+            self._labels, self._count, self._time = block.labels[-1], self._count + len(reads), reads.time[-1]
+        return reads
 
 
 def _is_json(line: bytes) -> bool:
@@ -136,17 +152,28 @@ def _is_json(line: bytes) -> bool:
     return True
 
 
+def _whole_lines(text: bytes) -> list[bytes]:
+    *lines, last = text.split(b"\n")
+    # A crash tears the last line. An editor may only have dropped its newline.
+    return [*lines, last] if len(last) > MAX_LINE_BYTES or (last and _is_json(last)) else lines
+
+
+def _read_header(path: Path, file: BinaryIO) -> SessionHeader:
+    return _header(path, file.readline(MAX_LINE_BYTES + 1))
+
+
 def read_header(path: Path) -> SessionHeader:
     with path.open("rb") as file:
-        return _header(path, file.readline(MAX_LINE_BYTES))
+        return _read_header(path, file)
 
 
 def stream_session(path: Path) -> Iterator[Reads]:
     """The session in consecutive blocks: at least one, any of which may be empty."""
     with path.open("rb") as file:
-        decoder = _Decoder(_header(path, file.readline(MAX_LINE_BYTES)))
+        decoder = _Decoder(_read_header(path, file))
         lines_before = 1
-        for lines in _line_blocks(file):
+        while text := file.read(BLOCK_BYTES):
+            lines = _whole_lines(text + file.readline(MAX_LINE_BYTES + 1))
             try:
                 yield decoder.decode(lines)
             except MALFORMED:
@@ -154,7 +181,7 @@ def stream_session(path: Path) -> Iterator[Reads]:
                     try:
                         yield decoder.decode([line])
                     except MALFORMED as error:
-                        raise DamagedSessionError(path, number, _cause(error)) from error
+                        raise DamagedSessionError(path, number, cause_of(error)) from error
             lines_before += len(lines)
         if lines_before == 1:
             yield decoder.decode([])
@@ -162,3 +189,53 @@ def stream_session(path: Path) -> Iterator[Reads]:
 
 def load_session(path: Path) -> Reads:
     return Reads.concat(list(stream_session(path)))
+
+
+def _one_by_one(paths: Iterable[Path]) -> Iterator[Reads]:
+    for path in paths:
+        try:
+            session = load_session(path)
+        except DamagedSessionError as error:
+            log.warning("Skipping a damaged session: %s", error)
+        else:
+            if len(session):
+                yield session
+
+
+def _together(texts: dict[Path, bytes]) -> Iterator[Reads]:
+    try:
+        block = _Block({})
+        for path, text in texts.items():
+            first, *lines = _whole_lines(text)
+            header = _header(path, first)
+            block.add(header, header.labels, lines)
+        reads = block.table()
+    except (DamagedSessionError, *MALFORMED):
+        yield from _one_by_one(texts)
+    else:
+        if len(reads):
+            sizes = np.bincount(reads.session, minlength=len(reads.sessions))
+            yield reads if sizes.all() else reads.take(np.arange(len(reads)))
+
+
+def load_sessions(paths: Iterable[Path]) -> Iterator[Reads]:
+    """Tables of whole sessions, in order. Damaged sessions are reported and, like empty ones, left out.
+
+    Short sessions share a table, which for thousands of single scans is several times faster than one each.
+    """
+    texts: dict[Path, bytes] = {}
+    size = 0
+    for path in paths:
+        with path.open("rb") as file:
+            text = file.read(BLOCK_BYTES)
+        size += len(text)
+        if size >= BLOCK_BYTES and texts:
+            yield from _together(texts)
+            texts, size = {}, len(text)
+        if len(text) < BLOCK_BYTES:
+            texts[path] = text
+        else:
+            size = 0
+            yield from _one_by_one([path])
+    if texts:
+        yield from _together(texts)

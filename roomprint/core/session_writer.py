@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from roomprint.core.records import Labels, Read, SessionHeader, Transmitter
+from roomprint.core.records import NO_LABELS, Labels, Read, SessionHeader, Transmitter
 
 if TYPE_CHECKING:
     from roomprint.core.reads import Reads
 
 FORMAT_NAME = "roomprint-session"
 FORMAT_VERSION = 1
+READS_AT_ONCE = 2048
 
 
 def _line(fields: dict[str, Any]) -> bytes:
@@ -74,24 +75,46 @@ class SessionEncoder:
         return _line(fields)
 
 
-def session_lines(session: Reads) -> Iterator[bytes]:
-    """The whole file of a one-session table, without making an object of each reading."""
+def session_texts(reads: Reads) -> Iterator[tuple[str, bytes]]:
+    """Each session's id with a piece of its file; the pieces of a session follow each other.
+
+    Works on blocks of reads, whatever sessions they belong to, and makes no object for a reading.
+    """
     import numpy as np
 
-    labels = session.labels()
-    encoder = SessionEncoder(replace(session.sessions[0], labels=labels[0]))
-    yield encoder.header()
-    yield encoder.describe(session.transmitters)
-    ids = np.array([each.id for each in session.transmitters], object)[session.transmitter].tolist()
-    levels = session.dbm.astype(np.float64).round(2)
-    dbm = (levels.astype(np.int64) if (levels == levels.round()).all() else levels).tolist()
-    newest_ms = (session.time * 1000).round()
-    ages = (
-        (np.repeat(newest_ms, session.counts) - (session.heard_at * 1000).round()).astype(np.int64).tolist()
-    )
-    times, bounds = (newest_ms / 1000).tolist(), pairwise(session.offsets.tolist())
-    for time, (first, last), coverage, label in zip(
-        times, bounds, session.coverage.tolist(), labels, strict=True
-    ):
-        channels = session.channel_sets[coverage]
-        yield encoder.columns(time, ids[first:last], dbm[first:last], ages[first:last], channels, label)
+    names = np.array([each.id for each in reads.transmitters], object)
+    detailed = any(any(each[1:]) for each in reads.transmitters)
+    begins, relabelled = np.diff(reads.session, prepend=-1) != 0, reads.label_changes()
+    labels = NO_LABELS
+    for start in range(0, len(reads), READS_AT_ONCE):
+        rows = slice(start, start + READS_AT_ONCE)
+        offsets = reads.offsets[start : rows.stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        codes = reads.transmitter[entries]
+        levels = reads.dbm[entries].astype(np.float64).round(2)
+        newest_ms = (reads.time[rows] * 1000).round()
+        age_ms = np.repeat(newest_ms, np.diff(offsets)) - (reads.heard_at[entries] * 1000).round()
+        ids, ages = names[codes].tolist(), age_ms.astype(np.int64).tolist() if age_ms.any() else []
+        dbm = (levels.astype(np.int64) if (levels == levels.round()).all() else levels).tolist()
+        bounds = (offsets - offsets[0]).tolist()
+        times = (newest_ms / 1000).tolist()
+        channels = [reads.channel_sets[each] for each in reads.coverage[rows].tolist()]
+        changes = np.flatnonzero(begins[rows] | relabelled[rows])
+        new_labels = dict(zip(changes.tolist(), reads.labels(changes + start), strict=True))
+        for first, last in pairwise([0, *(np.flatnonzero(begins[rows][1:]) + 1).tolist(), len(times)]):
+            header, lines = reads.sessions[reads.session[start + first]], []
+            if begins[start + first]:
+                labels = new_labels[first]
+                encoder = SessionEncoder(
+                    header if header.labels == labels else replace(header, labels=labels)
+                )
+                lines.append(encoder.header())
+            if detailed:
+                heard = dict.fromkeys(codes[bounds[first] : bounds[last]].tolist())
+                lines.append(encoder.describe([reads.transmitters[each] for each in heard]))
+            for row in range(first, last):
+                own, labels = slice(bounds[row], bounds[row + 1]), new_labels.get(row, labels)
+                lines.append(
+                    encoder.columns(times[row], ids[own], dbm[own], ages[own], channels[row], labels)
+                )
+            yield header.id, b"".join(lines)
