@@ -1,63 +1,118 @@
-"""Reading and extending `site.toml`."""
+"""Reading and writing `site.toml`."""
 
+import logging
+import os
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from roomprint.core.addresses import normal_id
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
-from roomprint.labeling.site import Anchor, FloorPlan, Room, Site, Wall
+from roomprint.core.limits import MAX_SITE_BYTES
+from roomprint.labeling.site import Anchor, Site
+from roomprint.labeling.site_schema import parse_site
+
+log = logging.getLogger(__name__)
+
+
+def _text(path: Path) -> str:
+    if not path.exists():
+        return ""
+    if path.stat().st_size > MAX_SITE_BYTES:
+        raise RoomprintError(f"{path} is larger than the limit of {MAX_SITE_BYTES // 2**20} MiB.")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise RoomprintError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def load_site(path: Path) -> Site:
-    if not path.exists():
-        return Site()
+    """The site; an empty one where there is no file."""
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
-        return Site(
-            name=table.get("name"),
-            cell_size=table.get("cell_size"),
-            rooms=tuple(
-                Room(**room | {"outline": tuple(map(tuple, room.get("outline", ())))})
-                for room in table.get("rooms", ())
-            ),
-            transmitters={name: Anchor(**place) for name, place in table.get("transmitters", {}).items()},
-            walls=tuple(Wall(**wall) for wall in table.get("walls", ())),
-            plans=tuple(
-                FloorPlan(**plan | {"picture": path.parent / plan["picture"]})
-                for plan in table.get("plans", ())
-            ),
-        )
-    except (ValueError, TypeError, KeyError) as error:
+        site = parse_site(tomllib.loads(_text(path)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise RoomprintError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, as do keys with a colon or a "
+            "space; numbers need a decimal point; paths need forward slashes."
+        ) from error
+    except ValueError as error:
         raise RoomprintError(f"{path}: {error}") from error
-
-
-def add_transmitters(path: Path, anchors: Mapping[str, Anchor]) -> None:
-    """Set these positions, keeping the rest of the file and its comments."""
-    import tomlkit
-
-    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
-    table = document.setdefault("transmitters", tomlkit.table(is_super_table=True))
-    for name, anchor in anchors.items():
-        table[name] = {key: value for key, value in vars(anchor).items() if value is not None}
-    with replacing(path) as draft:
-        draft.write_text(tomlkit.dumps(document), "utf-8")
+    plans = []
+    for plan in site.plans:
+        if (picture := path.parent / plan.picture).is_file():
+            plans.append(replace(plan, picture=picture))
+        else:
+            log.warning("%s names the floor plan %s, which is missing.", path, picture)
+    return replace(site, plans=tuple(plans))
 
 
 def _given(record: Any) -> dict[str, Any]:
     return {key: value for key, value in vars(record).items() if value is not None and value != ()}
 
 
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8")
+
+
+def _relative(picture: Path, folder: Path) -> str:
+    """A picture inside the survey moves with it."""
+    picture, folder = Path(os.path.abspath(picture)), Path(os.path.abspath(folder))  # noqa: PTH100
+    return (picture.relative_to(folder) if picture.is_relative_to(folder) else picture).as_posix()
+
+
+def _table(header: str, fields: Mapping[str, Any]) -> str:
+    from tomlkit import item
+
+    lines = [header, *(f"{key} = {item(value).as_string()}" for key, value in fields.items())]
+    return "\n".join(lines) + "\n"
+
+
+def _anchor_tables(anchors: Mapping[str, Anchor]) -> list[str]:
+    from tomlkit import key
+
+    return [_table(f"[transmitters.{key(name).as_string()}]", _given(each)) for name, each in anchors.items()]
+
+
 def save_site(path: Path, site: Site) -> None:
-    """Write the whole file."""
+    """Write the whole file. Tables are laid out here because tomlkit takes quadratic time over many."""
+    plain = {key: value for key, value in _given(site).items() if key in ("name", "cell_size")}
+    tables = [_table("# Lengths are in metres.", plain)]
+    tables += [_table("[[rooms]]", _given(room)) for room in site.rooms]
+    tables += _anchor_tables(site.transmitters)
+    tables += [_table("[[walls]]", _given(wall)) for wall in site.walls]
+    for plan in site.plans:
+        tables.append(_table("[[plans]]", _given(plan) | {"picture": _relative(plan.picture, path.parent)}))
+    _write(path, "\n".join(tables))
+
+
+def add_transmitters(path: Path, anchors: Mapping[str, Anchor]) -> None:
+    """Set these positions, keeping the rest of the file and its comments."""
     import tomlkit
 
-    tables = {
-        "rooms": [_given(room) for room in site.rooms],
-        "transmitters": {name: _given(anchor) for name, anchor in site.transmitters.items()},
-        "walls": [_given(wall) for wall in site.walls],
-        "plans": [_given(plan) | {"picture": str(plan.picture.resolve())} for plan in site.plans],
+    known = load_site(path).transmitters
+    changed = {
+        name: anchor
+        for name, anchor in anchors.items()
+        if name not in known or replace(known[name], **_given(anchor)) != known[name]
     }
-    with replacing(path) as draft:
-        draft.write_text(tomlkit.dumps({k: v for k, v in (vars(site) | tables).items() if v}), "utf-8")
+    if not changed:
+        return
+    document = tomlkit.parse(text := _text(path))
+    table: Any = next((document[key] for key in document if key.lower() == "transmitters"), None)
+    if table is None:
+        _write(path, "\n".join(filter(None, [text, *_anchor_tables(changed)])))
+        return
+    spelling = {normal_id(name): name for name in table}
+    for name, anchor in changed.items():
+        if name not in spelling:
+            table[name] = _given(anchor)
+            continue
+        log.warning("Changing the position of %s in %s.", name, path)
+        entry = table[spelling[name]]
+        keys = {key.lower(): key for key in entry}
+        entry.update({keys.get(key, key): value for key, value in _given(anchor).items()})
+    _write(path, tomlkit.dumps(document))
