@@ -34,6 +34,11 @@ def uptime() -> float:
     return time.monotonic()
 
 
+def check_interval(interval: float) -> None:
+    if not MIN_INTERVAL_S <= interval <= MAX_INTERVAL_S:
+        raise RoomprintError(f"The interval is {MIN_INTERVAL_S} to {MAX_INTERVAL_S:.0f} s, not {interval:g}.")
+
+
 def _union(channel_sets: Iterable[Channels]) -> Channels:
     covered: set[int] = set()
     for channels in channel_sets:
@@ -92,6 +97,8 @@ class LiveReads:
         """Ticks gone by, with those missed while the caller was busy."""
         self.fresh = 0
         """Ticks that held a reading."""
+        self.scans = 0
+        """Ticks in which a WiFi scan came in."""
         self.paused_for = 0.0
         """How long the computer slept, or the process stood still, before the latest tick; mostly 0."""
         self._patience = patience
@@ -116,10 +123,9 @@ class LiveReads:
             self.ticks += 1
             yield self._merge(polled)
 
-    def long_silence(self) -> float:
-        """For how many seconds nothing at all has been heard, or 0 if that is not yet unusual."""
-        silence = time.monotonic() - max(self._heard.values())
-        return silence if silence > LONG_SILENCE_S + self.interval else 0.0
+    def unheard(self) -> list[Backend]:
+        """The back ends that have given no reading yet."""
+        return [backend for backend in self.backends if self._heard[backend] == self._started]
 
     def _merge(self, polled: Sequence[Read]) -> Read:
         self._note_pause()
@@ -147,8 +153,10 @@ class LiveReads:
     def _note_silence(self, polled: Sequence[Read]) -> None:
         now = time.monotonic()
         for backend, read in zip(self.backends, polled, strict=True):
+            scanned = backend.radio == "wifi" and (bool(read.readings) or read.channels != ())
+            self.scans += scanned
             # Beacons may be out of range in one room, but a WiFi scan must at least finish.
-            if read.readings or read.channels != () or backend.radio == "ble":
+            if scanned or backend.radio == "ble":
                 self._answered[backend] = now
             if read.readings:
                 self._heard[backend] = now
@@ -189,8 +197,7 @@ def live_reads(
     `interface` names the WiFi interface, or the Bluetooth adapter where that is the only radio.
     Silence for `patience` seconds raises `RadioUnavailableError`; None waits for ever.
     """
-    if not MIN_INTERVAL_S <= interval <= MAX_INTERVAL_S:
-        raise RoomprintError(f"The interval is {MIN_INTERVAL_S} to {MAX_INTERVAL_S:.0f} s, not {interval:g}.")
+    check_interval(interval)
     timeline = _Timeline()
     with ExitStack() as running:
 

@@ -1,0 +1,1 @@
+"""A virtual radio lab: the real Linux wireless stack on emulated radios. See docs/lab.md."""
