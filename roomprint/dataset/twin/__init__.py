@@ -1,1 +1,7 @@
 """Simulated surveys: the papers' scenes, a building from its site file, and twins of real surveys."""
+
+from roomprint.dataset.twin.building import twin_of_site
+from roomprint.dataset.twin.fit import fit_twin
+from roomprint.dataset.twin.twin import Twin
+
+__all__ = ["Twin", "fit_twin", "twin_of_site"]

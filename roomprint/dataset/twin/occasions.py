@@ -13,6 +13,7 @@ from roomprint.dataset.twin.parameters import Change
 from roomprint.dataset.twin.spots import named_rng
 
 OFF_DB = -200.0
+DOUBT_DAYS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,10 @@ class Occasions:
         if day in self.days:
             return self.days[day]
         drift = named_rng(seed, "drift", day).normal(0, change.day_db, len(radio))[radio]
-        return np.where(named_rng(seed, "off", day).random(len(radio)) < change.switched_off, OFF_DB, drift)
+        # A phone's hotspot comes and goes; the router that was on every day is likely to be on again.
+        days_off = sum(shift == OFF_DB for shift in self.days.values())
+        chance = (days_off + DOUBT_DAYS * change.switched_off) / (len(self.days) + DOUBT_DAYS)
+        return np.where(named_rng(seed, "off", day).random(len(radio)) < chance, OFF_DB, drift)
 
     def device_db(self, device: str | None, change: Change, seed: int, rng: np.random.Generator) -> float:
         """Where the survey named its devices, a session that names none may come from any."""
