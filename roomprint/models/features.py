@@ -24,12 +24,18 @@ def heard_mean(dbm: Floats) -> Floats:
         return np.nansum(dbm, axis=1) / (~np.isnan(dbm)).sum(axis=1, dtype=np.float32)
 
 
-def thinned(place: Ints, most: int, rng: np.random.Generator) -> Ints:
-    """At most `most` rows, ascending. The largest places give up theirs first, so none is lost."""
+def rank_in_place(place: Ints, rng: np.random.Generator) -> Ints:
+    """[row], numbering each place's rows from 0 in a random order."""
     order = rng.permutation(len(place))
     order = order[np.argsort(place[order], kind="stable")]
-    rank = np.arange(len(place)) - np.searchsorted(place[order], place[order])
-    return np.sort(order[np.argsort(rank, kind="stable")[:most]])
+    rank = np.empty(len(place), np.int64)
+    rank[order] = np.arange(len(place)) - np.searchsorted(place[order], place[order])
+    return rank
+
+
+def thinned(place: Ints, most: int, rng: np.random.Generator) -> Ints:
+    """At most `most` rows, ascending. The largest places give up theirs first, so none is lost."""
+    return np.sort(np.argsort(rank_in_place(place, rng), kind="stable")[:most])
 
 
 def most_telling(fingerprints: Ints, place: Ints, count: int) -> Ints:

@@ -16,7 +16,7 @@ from roomprint.core.reads import Bools, Ints
 from roomprint.dataset.windows import Windows
 from roomprint.labeling.site import Site
 from roomprint.models.base import Arrays, Prediction
-from roomprint.models.features import LevelLocator, thinned
+from roomprint.models.features import LevelLocator, rank_in_place, thinned
 from roomprint.models.networks import architectures as layers
 from roomprint.models.networks.architectures import Network, Shape
 from roomprint.models.networks.image import READINGS_OF_EQ_3, RadioImage
@@ -44,13 +44,13 @@ UPDATE_COST = 40
 FEWEST_STEPS, MOST_STEPS = 150, 1_200
 
 
-def _validation(place: Ints, reads: int, rng: np.random.Generator) -> Bools:
-    """A tenth of the windows, in stretches so that few overlap the rest, and never a place's first."""
-    stretch = np.arange(len(place)) // reads
-    count = min(len(place) // 10, MOST_VALIDATION_WINDOWS) // reads
-    held = np.isin(stretch, rng.permutation(stretch[-1] + 1)[:count])
-    held[np.unique(place, return_index=True)[1]] = False
-    return held
+def _validation(place: Ints, rng: np.random.Generator) -> Bools:
+    """Up to a tenth of each place's windows. They overlap the others, so they show convergence, not accuracy.
+
+    Whole visits would often be a place's only one, and their rising loss would end training at once.
+    """
+    spare = np.flatnonzero(rank_in_place(place, rng) % 10 == 9)
+    return np.isin(np.arange(len(place)), rng.permutation(spare)[:MOST_VALIDATION_WINDOWS])
 
 
 class NetworkLocator(LevelLocator):
@@ -102,7 +102,7 @@ class NetworkLocator(LevelLocator):
             self.notes.append(f"Only {len(kept):,} windows of this size are held for training.")
         dbm, places = self.inputs(windows.take(kept)), torch.from_numpy(place[kept])
         images = self.image.fit(dbm)(dbm)
-        held = torch.from_numpy(_validation(place[kept], self.reads, rng))
+        held = torch.from_numpy(_validation(place[kept], rng))
         first_weights, batches = rng.integers(2**63, size=2).tolist()
         recipe = Recipe(BATCH, self.optimiser, self._step_bound(), anneal=True)
         self.network.initialise(first_weights)
@@ -178,14 +178,14 @@ class Cnn2DKurtosis(Cnn2D):
     """CNNLocWC of the same paper: a second plane of kurtosis, and 300 filters in the second layer.
 
     Its eq. 3 is printed as a mean of squares where kurtosis needs a standard deviation. The option
-    `kurtosis` chooses between the two readings. The plane enters as a logarithm.
+    `kurtosis` chooses between the two readings, or `none` as a control. The plane enters as a logarithm.
     """
 
     name = "cnn2d-kurtosis"
-    choices: ClassVar = {"kurtosis": READINGS_OF_EQ_3}
+    choices: ClassVar = {"kurtosis": (*READINGS_OF_EQ_3, "none")}
 
-    def _kurtosis(self) -> str:
-        return self.option("kurtosis")
+    def _kurtosis(self) -> str | None:
+        return None if self.option("kurtosis") == "none" else self.option("kurtosis")
 
     def _layers(self, shape: Shape) -> Network:
         return layers.Cnn(shape, layers.CNN_LOC_WC)
