@@ -17,6 +17,7 @@ TEST_SHARE = 0.3
 GAP_SHARE = 0.1
 STILL_SPOT_M = 0.5
 WALKED_SPOT_M = 2.0
+UNMISTAKABLE_READINGS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,3 +213,37 @@ def split_reads(
     if not (place >= 0).any():
         raise UnsuitableSurveyError(f"No read has a {scheme.target}. Add labels with `roomprint label`.")
     return SPLITS[name](_Splitter(reads, scheme, place, folds, np.random.default_rng(seed)))
+
+
+def _session_marks(reads: Reads) -> list[tuple[int, float, float]]:
+    """What a session keeps under any id, labels or clock: its size and levels."""
+    session, levels = reads.session[reads.read_of_reading], reads.dbm.astype(np.float64)
+    sums = (np.bincount(session, weights).round(2).tolist() for weights in (levels, levels**2))
+    return list(zip(np.bincount(session).tolist(), *sums, strict=True))
+
+
+def split_against(reads: Reads, test: Reads, scheme: Scheme) -> Split:
+    """Train on one table and test on another, less any session that is a copy of a training one."""
+    taught, fresh = set(_session_marks(reads)), np.ones(len(test.sessions), bool)
+    starts = set(reads.time[np.diff(reads.session, prepend=-1) != 0].tolist())
+    test_starts = test.time[np.diff(test.session, prepend=-1) != 0].tolist()
+    for each, (mark, start) in enumerate(zip(_session_marks(test), test_starts, strict=True)):
+        fresh[each] = not (mark in taught and (start in starts or mark[0] >= UNMISTAKABLE_READINGS))
+    if not fresh.any():
+        raise UnsuitableSurveyError(
+            "Every session of the test survey is also in the training survey. Test on other visits, "
+            "or leave --test out."
+        )
+    both = Reads.concat([reads, test.take(fresh[test.session])])
+    held_out, place = np.arange(len(both)) >= len(reads), place_of_reads(both, scheme)
+    splitter = _Splitter(both, scheme, place, 1, np.random.default_rng(0))
+    folds = splitter.fold(~held_out, held_out)
+    if not folds:
+        label = "a position" if scheme.cell_size else f"a {scheme.target} that the training survey has"
+        raise UnsuitableSurveyError(f"No read of the test survey is labelled with {label}. Check its labels.")
+    notes = []
+    if not fresh.all():
+        notes.append(f"Test sessions left out as copies of training ones: {np.count_nonzero(~fresh)}.")
+    if strangers := len(np.unique(place[held_out & ~folds[0].scored & (place >= 0)])):
+        notes.append(f"Not scored: test {splitter.noun}s that the training survey lacks ({strangers}).")
+    return Split("test", folds, tuple(notes))

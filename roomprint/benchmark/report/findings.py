@@ -1,0 +1,138 @@
+"""A benchmark's findings in plain words, for the terminal and the report's first screen."""
+
+from __future__ import annotations
+
+from statistics import median
+from typing import NamedTuple
+
+from roomprint.benchmark.results import Results, Row
+
+CLOSE_POINTS, ROUGH_POINTS = 5, 15
+MIN_MODELS_RANKED = 4
+
+OCCASION = {
+    "visit": "on a new visit",
+    "test": "on the test survey",
+    "place": "at a spot that was not surveyed",
+    "device": "with another device",
+    "time": "later in the survey",
+    "shuffled": "on shuffled windows",
+}
+CAVEAT = {
+    "time": "This is optimistic: a new visit will most likely be worse.",
+    "shuffled": "This is optimistic: the test windows overlap the training ones.",
+}
+
+
+class Finding(NamedTuple):
+    topic: str
+    figure: str
+    sentence: str
+
+
+def percent(share: float) -> str:
+    """Whole percent, but never a perfect or a hopeless score by rounding."""
+    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def points(gap: float) -> str:
+    size = abs(100 * gap)
+    text = f"{size:.1f}" if 0.05 <= size < 9.95 else f"{size:.0f}"
+    return f"{text} points"
+
+
+def noun(results: Results) -> str:
+    return "grid cell" if results.by_position else str(results.details["survey"]["target"])
+
+
+def origin_warning(results: Results) -> str | None:
+    if results.origin == "real":
+        return None
+    return f"This survey is {results.origin}, so its figures are not those of a real building."
+
+
+def verdict(results: Results) -> str:
+    best, occasion = results.best, OCCASION[results.split]
+    if results.by_position and best["mean_error_m"] is not None:
+        return f"{best['model']} is {best['mean_error_m']:.1f} m off on average {occasion}."
+    return (
+        f"{best['model']} names the right {noun(results)} {percent(best['accuracy'])} of the time {occasion}."
+    )
+
+
+def _best_model(results: Results) -> Finding:
+    best, *rest = results.ranking
+    close = [row["model"] for row in rest if row["accuracy"] >= best["accuracy_low"]]
+    if not rest:
+        sentence = "The only one tested."
+    elif results.by_position:
+        sentence = f"It has the least position error of {len(rest) + 1} models."
+    elif close:
+        rivals = f"{close[0]} lies" if len(close) == 1 else f"{len(close)} others lie"
+        sentence = f"First of {len(rest) + 1} models, though {rivals} within its interval."
+    else:
+        sentence = f"Clearly first of {len(rest) + 1} models."
+    return Finding("Best model", best["model"], sentence)
+
+
+def _accuracy(results: Results) -> Finding:
+    best = results.best
+    visits = f"{best['visits']:,} visit{'s' * (best['visits'] != 1)}"
+    sentences = [
+        f"Likely {percent(best['accuracy_low'])} to {percent(best['accuracy_high'])} "
+        f"(95% interval, {visits})."
+    ]
+    if results.by_position:
+        sentences.insert(0, f"The right {results.details['survey']['cell_size']:g} m grid cell.")
+    elif best["mean_error_m"] is not None:
+        sentences.append(f"Mean error {best['mean_error_m']:.1f} m.")
+    sentences += filter(None, [CAVEAT.get(results.split)])
+    return Finding(f"Accuracy {OCCASION[results.split]}", percent(best["accuracy"]), " ".join(sentences))
+
+
+def _shuffling(results: Results) -> Finding | None:
+    shuffled = results.row(results.best["model"], split="shuffled")
+    if not shuffled or results.split == "shuffled":
+        return None
+    gap = shuffled["accuracy"] - results.best["accuracy"]
+    claim = f"A shuffled split, as in the papers, gives {percent(shuffled['accuracy'])}"
+    if gap < 0.0005:
+        return Finding("Shuffling overstates it by", "nothing", f"{claim}, which is no higher here.")
+    return Finding(
+        "Shuffling overstates it by", points(gap), f"{claim}: it tests on visits that it trained on."
+    )
+
+
+def twin_pairs(results: Results) -> list[tuple[Row, Row]]:
+    """Each model's row on the survey, and on the twin."""
+    return [(row, twin) for row in results.ranking if (twin := results.row(row["model"], "simulated"))]
+
+
+def rank_agreement(results: Results) -> float | None:
+    """Spearman's correlation of the models' accuracies on the survey and on its twin."""
+    from scipy.stats import spearmanr
+
+    sides = [[row["accuracy"] for row in side] for side in zip(*twin_pairs(results), strict=True)]
+    if not sides or len(sides[0]) < MIN_MODELS_RANKED or min(len(set(side)) for side in sides) < 2:
+        return None
+    return float(spearmanr(*sides).statistic)
+
+
+def _twin(results: Results) -> Finding | None:
+    gaps = [twin["accuracy"] - row["accuracy"] for row, twin in twin_pairs(results)]
+    if not gaps:
+        return None
+    size = median(map(abs, gaps))
+    lean = "too hopeful" if median(gaps) > 0 else "too gloomy"
+    trust = "close: a fair stand-in for a visit"
+    if 100 * size > CLOSE_POINTS:
+        trust = f"{lean}: " + ("a rough guide" if 100 * size <= ROUGH_POINTS else "do not rely on it")
+    sentence = f"For a typical model the simulation is {trust}."
+    if (agreement := rank_agreement(results)) is not None:
+        sentence += f" Rank correlation {agreement:.2f}."
+    against = "reality" if results.origin == "real" else f"the {results.origin} survey"
+    return Finding(f"The twin differs from {against} by", points(size), sentence)
+
+
+def findings(results: Results) -> list[Finding]:
+    return [each for find in (_best_model, _accuracy, _shuffling, _twin) if (each := find(results))]

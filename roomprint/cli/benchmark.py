@@ -1,0 +1,113 @@
+"""`roomprint benchmark`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from roomprint.cli.common import Command, survey_option
+from roomprint.core.errors import RoomprintError
+from roomprint.core.limits import MAX_WINDOW_READS
+from roomprint.core.text import printable
+from roomprint.models.registry import MODELS
+
+
+def cell_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Where cells run."""
+    jobs = click.option("--jobs", type=click.IntRange(1), help="Cells to run at once.  [default: every core]")
+    scheduler = click.option("--scheduler", metavar="tcp://HOST:PORT", help="Run on this Dask cluster.")
+    return jobs(scheduler(command))
+
+
+def _names(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...] | None:
+    return tuple(",".join(lists).lower().replace(",", " ").split()) if lists else None
+
+
+def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    share = float(click.FLOAT.convert(text.removesuffix("%"), param, ctx)) / (
+        100 if text.endswith("%") else 1
+    )
+    if not 0 <= share <= 1:
+        raise click.BadParameter(f"{text} is not between 0 and 1. Write 0.9 or 90%.")
+    return share
+
+
+@click.command("benchmark", cls=Command)
+@survey_option
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."
+)
+@click.option(
+    "--models",
+    metavar="A,B",
+    multiple=True,
+    callback=_names,
+    help=f"Some of {', '.join(MODELS)}.  [default: all]",
+)
+@click.option(
+    "--test", type=click.Path(path_type=Path), metavar="SURVEY", help="Score on this survey instead."
+)
+@click.option(
+    "--split",
+    "splits",
+    metavar="A,B",
+    multiple=True,
+    callback=_names,
+    help="What to hold out: visit, place, device or time. The first gives the headline, and shuffled is "
+    "always shown beside it.  [default: visit]",
+)
+@click.option("--folds", type=click.IntRange(2, 100), help="The most folds of a split.  [default: 3]")
+@click.option(
+    "--min-accuracy", callback=_share, metavar="SHARE", help="Fail if the best model is below this."
+)
+@click.option("--twin/--no-twin", default=True, help="Also train and test on a simulated twin.")
+@click.option("--show-addresses", is_flag=True, help="Put transmitters' addresses and SSIDs in the report.")
+@click.option("--target", type=click.Choice(["room", "region"]), default="room", show_default=True)
+@click.option(
+    "--reads", type=click.IntRange(1, MAX_WINDOW_READS), help="Reads in a window.  [default: each model's]"
+)
+@click.option("--stride", type=click.IntRange(1), help="Reads between training windows.  [default: 1]")
+@click.option(
+    "--max-readings", type=click.IntRange(0), help="Thin a larger survey; 0 uses all.  [default: 600000]"
+)
+@click.option(
+    "--max-transmitters", type=click.IntRange(0), help="The most that a network takes; 0 takes all."
+)
+@click.option("--max-steps", type=click.IntRange(0), help="The most that a network trains; 0 sets no bound.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@click.option("--device", default="cpu", show_default=True, help="Where networks train: cpu, cuda or mps.")
+@cell_options
+def command(
+    survey: Path,
+    out: Path,
+    test: Path | None,
+    min_accuracy: float | None,
+    jobs: int | None,
+    scheduler: str | None,
+    **choices: Any,
+) -> None:
+    """Score every model on visits it has not seen, and on a simulated twin.
+
+    Writes results.json and report.html. A second run into the same folder trains only what has changed.
+    """
+    from roomprint.benchmark.options import Options
+    from roomprint.benchmark.report import REPORT_FILE
+    from roomprint.benchmark.report.summary import summary
+    from roomprint.benchmark.run import run_benchmark
+    from roomprint.models.base import Settings
+
+    given = {name: value for name, value in choices.items() if value is not None}
+    settings = Settings(**{name: given.pop(name) for name in vars(Settings()) if name in given})
+    options = Options(settings=settings, **given)
+    results = run_benchmark(survey, out, options, test=test, scheduler=scheduler, jobs=jobs)
+    click.echo(summary(results))
+    click.echo(f"\nReport: {printable(str(out / REPORT_FILE))}")
+    best = results.best
+    if min_accuracy is not None and best["accuracy"] < min_accuracy:
+        raise RoomprintError(
+            f"The best model, {best['model']}, has accuracy {best['accuracy']:g} "
+            f"in the {results.split} split, below the required {min_accuracy:g}."
+        )
