@@ -36,7 +36,7 @@ def test_a_sound_survey_needs_no_advice(seed):
 
 def test_rooms_with_one_visit_are_named():
     attic = small_home(visits=1, seed=1, rooms={"attic": (5, 14)})
-    assert "Visit attic again" in only(Reads.concat([small_home(), attic]), "revisit")
+    assert "to attic." in only(Reads.concat([small_home(), attic]), "revisit")
 
 
 @pytest.mark.parametrize("visits", [2, 3, 5])
@@ -60,7 +60,7 @@ def test_two_names_for_one_spot_cannot_be_told_apart():
 def test_a_vanished_transmitter_is_named():
     remaining = {name: at for name, at in ROUTERS.items() if name != "ap2"}
     reads = Reads.concat([small_home(), later(small_home(visits=1, seed=1, routers=remaining))])
-    assert "ap2 has vanished" in only(reads, "vanished")
+    assert ": ap2 after" in only(reads, "vanished")
 
 
 def test_a_transmitter_on_a_channel_no_longer_scanned_has_not_vanished():
@@ -73,7 +73,7 @@ def test_a_transmitter_on_a_channel_no_longer_scanned_has_not_vanished():
 
 def test_a_moved_transmitter_is_named():
     after = later(small_home(visits=2, seed=1, routers=ROUTERS | {"ap0": (9, 9)}))
-    assert "ap0 seems to have moved" in only(Reads.concat([small_home(), after]), "moved")
+    assert ": ap0 by" in only(Reads.concat([small_home(), after]), "moved")
 
 
 def test_a_weaker_device_moves_no_transmitter():

@@ -64,7 +64,7 @@ class Marks:
         reads, truth, names = test.reads, _truth(test, places), np.array(places.names, object)
         session = np.array([header.id for header in reads.sessions], object)[reads.session[test.ends]]
         position, floor = reads.position[test.ends], reads.floor[test.ends]
-        columns = (
+        columns: tuple[Any, ...] = (
             names[truth.clip(0)],
             names[np.array(answers["place"], np.int64)],
             session if places.scheme.cell_size else session + "\n" + names[truth.clip(0)],
@@ -91,7 +91,7 @@ class Marks:
         return self.error_m[~np.isnan(self.error_m)]
 
     def figures(self) -> dict[str, float | int | None]:
-        visit, visits = factorize(self.visit)
+        visit, visits = factorize(self.visit.tolist())
         low, high = interval_over_visits((self.truth == self.answer).astype(np.float64), visit)
         errors, floors_off = self.errors, self.floors_off[~np.isnan(self.floors_off)]
         several_floors = len(floors_off) and (

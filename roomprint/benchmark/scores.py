@@ -70,7 +70,7 @@ class Scores:
         return [columns | row for row in rows]
 
     def _side_columns(self, key: Key) -> dict[str, float | None]:
-        columns = {}
+        columns: dict[str, float | None] = {}
         for trial, suffix in SIDE_COLUMNS.items():
             if marks := self.marks(key._replace(trial=trial)):
                 figures = marks.figures()

@@ -106,7 +106,8 @@ class Planner:
 
     def by_length(self, folds: list[Trial]) -> Iterator[Trial]:
         usual_run = min(np.median(_run_lengths(each.tests["recorded"])) for each in folds)
-        lengths = [length for length in WINDOW_LENGTHS if length <= usual_run]
+        longest = max(usual_run / 2, min(usual_run, DEFAULT_READS))  # so that enough windows are full
+        lengths = [length for length in WINDOW_LENGTHS if length <= longest]
         for real in folds if len(lengths) > 1 else ():
             tests = {"recorded": self._scored(real.tests["recorded"], lengths[-1])}
             for length in lengths:

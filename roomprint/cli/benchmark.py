@@ -1,6 +1,7 @@
 """`roomprint benchmark`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,11 @@ def _names(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -
 def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
-    share = float(click.FLOAT.convert(text.removesuffix("%"), param, ctx)) / (
-        100 if text.endswith("%") else 1
-    )
-    if not 0 <= share <= 1:
-        raise click.BadParameter(f"{text} is not between 0 and 1. Write 0.9 or 90%.")
-    return share
+    with suppress(ValueError):
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+        if 0 <= share <= 1:
+            return share
+    raise click.BadParameter(f"{text!r} is not between 0 and 1. Write 0.9 or 90%.")
 
 
 @click.command("benchmark", cls=Command)

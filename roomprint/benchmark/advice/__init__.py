@@ -15,8 +15,7 @@ from roomprint.labeling.survey import Survey
 
 Kind = Literal["unlabelled", "revisit", "mislabelled", "alike", "vanished", "moved"]
 
-NAMES_LISTED = 8
-FINDINGS_LISTED = 5
+CASES_LISTED = 8
 
 
 class Advice(NamedTuple):
@@ -28,67 +27,80 @@ def address_and_name(transmitter: Transmitter) -> str:
     return f"{transmitter.id} ({transmitter.name})" if transmitter.name else transmitter.id
 
 
-def listing(names: Sequence[str]) -> str:
-    if len(names) > NAMES_LISTED + 1:
-        return f"{', '.join(names[:NAMES_LISTED])} and {len(names) - NAMES_LISTED} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-
-
-def _some(kind: Kind, messages: list[str], of_the_rest: str) -> list[Advice]:
-    if len(messages) > FINDINGS_LISTED + 1:
-        messages = [*messages[:FINDINGS_LISTED], f"{len(messages) - FINDINGS_LISTED} more {of_the_rest}."]
-    return [Advice(kind, message) for message in messages]
+def _finding(kind: Kind, before: str, items: Sequence[str], after: str) -> list[Advice]:
+    """All the cases of a kind in one message, so that its remedy is said once."""
+    if not items:
+        return []
+    if len(items) > CASES_LISTED + 1:
+        items = [*items[:CASES_LISTED], f"and {len(items) - CASES_LISTED} more"]
+    separator = "; " if any(" " in item for item in items[:CASES_LISTED]) else ", "
+    return [Advice(kind, f"{before}{separator.join(items)}{after}")]
 
 
 def _unlabelled(visits: Visits) -> list[Advice]:
     ids = [visits.sessions[each].id for each in np.setdiff1d(range(len(visits.sessions)), visits.session)]
-    if not ids:
-        return []
-    return [Advice("unlabelled", f"No model learns from {listing(ids)} until `roomprint label` labels it.")]
+    remedy = ". Add one with `roomprint label`."
+    return _finding("unlabelled", "No model can learn from sessions without a label: ", ids, remedy)
 
 
 def _revisits(visits: Visits, target: Target) -> list[Advice]:
     real = np.array([header.real_visit for header in visits.sessions])[visits.session]
     count = np.bincount(visits.place[real], minlength=len(visits.place_names))
     names = sorted(visits.place_names[each] for each in np.unique(visits.place) if count[each] < 2)
-    if not names:
-        return []
-    why = f"a {target} seen only once cannot be tested, and is easily missed when signals drift"
-    return [Advice("revisit", f"Visit {listing(names)} again, best on another day: {why}.")]
+    why = f"A {target} seen only once cannot be tested, and is easily missed when signals drift."
+    return _finding("revisit", "Make another visit, best on another day, to ", names, f". {why}")
 
 
 def _when(visits: Visits, visit: int) -> str:
     header = visits.sessions[visits.session[visit]]
-    day = f" ({datetime.fromtimestamp(max(0, visits.start[visit]), UTC):%Y-%m-%d})"
-    return f"session {header.id}{day * header.real_times}"
+    if not header.real_times:
+        return f"session {header.id}"
+    return f"{datetime.fromtimestamp(max(0, visits.start[visit]), UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _changed_transmitters(
     visits: Visits, name: Callable[[Transmitter], str]
 ) -> tuple[list[Advice], list[int]]:
     gone = transmitters.vanished(visits)
-    shifted = transmitters.moved(visits.without([each for each, *_ in gone]))
+    shifted = transmitters.moved(visits.without([each for each, _ in gone]))
     known = visits.columns.transmitters
-    silent = [
-        f"Transmitter {name(known[each])} has vanished: it was last heard in {_when(visits, last)}, and "
-        f"{missed} later visits should have heard it. Bring it back, or visit its rooms again and retrain."
-        for each, last, missed in gone
-    ]
-    different = [
-        f"Transmitter {name(known[each])} seems to have moved or changed power: from about "
-        f"{_when(visits, since)} its level differs by {size:.0f} dB in a typical room. "
-        "Visit its rooms again, and discard their older sessions."
-        for each, since, size in shifted
-    ]
-    advice = _some("vanished", silent, "transmitters have vanished")
-    advice += _some("moved", different, "transmitters seem to have moved")
+    advice = _finding(
+        "vanished",
+        "Transmitters that vanished from where they were strong: ",
+        [f"{name(known[each])} after {_when(visits, last)}" for each, last in gone],
+        ". Switch them back on, or visit those rooms again and retrain.",
+    )
+    advice += _finding(
+        "moved",
+        "Transmitters that seem to have moved or changed power: ",
+        [f"{name(known[each])} by {db:.0f} dB, around {_when(visits, since)}" for each, since, db in shifted],
+        ". Visit the rooms near them again, and discard the older sessions there.",
+    )
     return advice, [each for each, *_ in (*gone, *shifted)]
+
+
+def _rooms_in_doubt(
+    visits: Visits, strays: list[tuple[int, int]], alike: list[tuple[int, int]]
+) -> list[Advice]:
+    names = visits.place_names
+    wrong = [
+        f"{visits.sessions[visits.session[visit]].id} is labelled {names[visits.place[visit]]} "
+        f"but looks like {names[other]}"
+        for visit, other in strays
+    ]
+    advice = _finding("mislabelled", "Session ", wrong, ". Relabel or discard with `roomprint label`.")
+    return advice + _finding(
+        "alike",
+        "Hard to tell apart: ",
+        [f"{names[left]} and {names[right]}" for left, right in alike],
+        ". The two differ less than repeat visits do. Put a transmitter in one, or give both one name.",
+    )
 
 
 def advise(
     survey: Survey, target: Target = "room", name: Callable[[Transmitter], str] = address_and_name
 ) -> list[Advice]:
-    """Findings, each with its remedy. `name` says what to call a transmitter."""
+    """At most one finding of each kind, with its remedy. `name` says what to call a transmitter."""
     try:
         scheme = Scheme.choose(survey.reads, survey.site, target)
     except UnsuitableSurveyError as error:
@@ -104,16 +116,4 @@ def advise(
     sound = visits.take(~np.isin(np.arange(len(visits)), [visit for visit, _ in strays]))
     if strays:
         changes, changed = _changed_transmitters(sound, name)
-    names = visits.place_names
-    wrong = [
-        f"Session {visits.sessions[visits.session[visit]].id} is labelled {names[visits.place[visit]]} but "
-        f"looks like {names[other]}. If it is wrong, relabel or discard it with `roomprint label`."
-        for visit, other in strays
-    ]
-    pairs = [
-        f"{names[left]} and {names[right]} cannot be told apart: they differ less than two visits to one "
-        f"{target} do. Put a transmitter in one of them, or give both one name."
-        for left, right in rooms.alike(sound.without(changed))
-    ]
-    advice += _some("mislabelled", wrong, "sessions look mislabelled")
-    return advice + _some("alike", pairs, "pairs cannot be told apart") + changes
+    return advice + _rooms_in_doubt(visits, strays, rooms.alike(sound.without(changed))) + changes

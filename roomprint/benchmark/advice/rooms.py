@@ -59,7 +59,8 @@ def mislabelled(visits: Visits) -> list[tuple[int, int]]:
 def alike(visits: Visits) -> list[tuple[int, int]]:
     """Pairs of rooms that differ much less than visits to one room do, the most alike first."""
     rooms, room, count = np.unique(visits.place, return_inverse=True, return_counts=True)
-    centre = sum_by(room, visits.fingerprint, len(rooms)) / count[:, None].astype(np.float32)
+    centre = sum_by(room, visits.fingerprint, len(rooms))
+    centre /= count[:, None]
     scatter = np.bincount(room, ((visits.fingerprint - centre[room]) ** 2).sum(axis=1))
     revisited = count > 1
     variance = USUAL_CHANGE_DB**2 * np.maximum(1, (centre > 0).sum(axis=1))

@@ -21,8 +21,8 @@ def _audible(visits: Visits) -> Bools:
     return visits.listened & (sum_by(device, visits.share, len(devices)) > 0)[device]
 
 
-def vanished(visits: Visits) -> list[tuple[int, int, int]]:
-    """(transmitter, the last visit that heard it, later visits that should have), the most missed first."""
+def vanished(visits: Visits) -> list[tuple[int, int]]:
+    """(transmitter, the last visit that heard it), the most missed first."""
     heard, audible, rooms = visits.share > 0, _audible(visits), len(visits.place_names)
     last = len(visits) - 1 - heard[::-1].argmax(axis=0)
     later = np.arange(len(visits))[:, None] > last
@@ -30,7 +30,7 @@ def vanished(visits: Visits) -> list[tuple[int, int, int]]:
     reliable = (strong > 0) & (strong >= RELIABLE_SHARE * sum_by(visits.place, audible & ~later, rooms))
     missed = (later & audible & reliable[visits.place]).sum(axis=0)
     found = np.flatnonzero((missed >= MIN_MISSED_VISITS) & ((strong * reliable).sum(axis=0) >= 2))
-    return [(int(each), int(last[each]), int(missed[each])) for each in found[np.argsort(-missed[found])]]
+    return [(int(each), int(last[each])) for each in found[np.argsort(-missed[found])]]
 
 
 def _moments(visits: Visits) -> list[int]:

@@ -52,12 +52,11 @@ def origin_warning(results: Results) -> str | None:
 
 
 def verdict(results: Results) -> str:
-    best, occasion = results.best, OCCASION[results.split]
+    best = results.best
+    feat = f"names the right {noun(results)} {percent(best['accuracy'])} of the time"
     if results.by_position and best["mean_error_m"] is not None:
-        return f"{best['model']} is {best['mean_error_m']:.1f} m off on average {occasion}."
-    return (
-        f"{best['model']} names the right {noun(results)} {percent(best['accuracy'])} of the time {occasion}."
-    )
+        feat = f"is {best['mean_error_m']:.1f} m off on average"
+    return f"The {best['model']} model {feat} {OCCASION[results.split]}."
 
 
 def _best_model(results: Results) -> Finding:
@@ -71,7 +70,7 @@ def _best_model(results: Results) -> Finding:
         rivals = f"{close[0]} lies" if len(close) == 1 else f"{len(close)} others lie"
         sentence = f"First of {len(rest) + 1} models, though {rivals} within its interval."
     else:
-        sentence = f"Clearly first of {len(rest) + 1} models."
+        sentence = f"First of {len(rest) + 1} models, and no other reaches its interval."
     return Finding("Best model", best["model"], sentence)
 
 
