@@ -116,7 +116,7 @@ class MacOS(ThreadedBackend):
             levels = self._scan()
             fresh = levels is not None and (not levels or levels != previous)
             if levels is not None and fresh:
-                previous = levels
+                previous = levels or previous
                 self._heard.append(Read(tuple(Reading(ap, dbm, began) for ap, dbm in levels.items() if ap)))
             self._ready.set()  # only a scan shows whether addresses are withheld
             self._stopping.wait(
