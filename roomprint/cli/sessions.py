@@ -87,6 +87,6 @@ def command(survey: Path, as_json: bool) -> None:
 
     summaries, usable = take_inventory(survey)
     click.echo("\n".join([*_table(summaries), "", _totals(summaries)]))
-    remarks = [each.problem for each in summaries if each.problem and each.status == "damaged"]
+    remarks = [each.problem for each in summaries if each.problem and each.status != "discarded"]
     for remark in remarks + [advice.message for advice in (advise(usable) if usable else ())]:
         click.echo(f"- {printable(remark)}")

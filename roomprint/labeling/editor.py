@@ -20,7 +20,7 @@ from roomprint.labeling.edit_log import Corrections, Edit, append_edits, correct
 from roomprint.labeling.inventory import list_sessions
 from roomprint.labeling.rooms import existing_rooms, resolve_name
 from roomprint.labeling.site_file import load_site
-from roomprint.labeling.survey import apply_edits, covered_reads, no_sessions_error
+from roomprint.labeling.survey import apply_edits, covered_reads, no_sessions_error, originals_first
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +65,13 @@ def _stretch(session: Reads, start: float | None, end: float | None) -> dict[str
     }
 
 
+def _count_reads(name: str, recorded: Reads, edit: Edit) -> int:
+    if not (count := int(covered_reads(recorded, edit).sum())):
+        seconds = recorded.time[-1] - recorded.time[0] if len(recorded) else 0
+        raise RoomprintError(f"{name} has no reads in that stretch. It lasts {seconds:.1f} s.")
+    return count
+
+
 def _check_seconds(*seconds: float | None) -> None:
     if not all(0 <= each < math.inf for each in seconds if each is not None):
         raise RoomprintError("Times are counted in seconds from 0 up.")
@@ -82,10 +89,10 @@ class LabelEditor:
 
     def _find(self, names: Names) -> dict[str, Path]:
         """The named sessions' files, by id."""
-        files = {}
-        for file in self._folder.session_files():
+        files: dict[str, Path] = {}
+        for file in originals_first(self._folder):
             with suppress(DamagedSessionError):
-                files[read_header(file).id] = file
+                files.setdefault(read_header(file).id, file)
         if not files:
             raise no_sessions_error(self._folder.path)
         found = [_session_id(name, files) for name in ([names] if isinstance(names, str) else names)]
@@ -130,17 +137,10 @@ class LabelEditor:
         for name, file in files.items():
             recorded = load_session(file)
             edits.append(Edit("relabel", [name], changes, **_stretch(recorded, start, end)))
-            count = self._require_reads(name, recorded, edits[-1:])
+            count = _count_reads(name, recorded, edits[-1])
             report.append(f"{name}: {count} of {len(recorded)} reads now have {said}.")
         self._commit(edits)
         return report
-
-    @staticmethod
-    def _require_reads(name: str, recorded: Reads, edits: Sequence[Edit]) -> int:
-        if not (count := sum(int(covered_reads(recorded, edit).sum()) for edit in edits)):
-            seconds = recorded.time[-1] - recorded.time[0] if len(recorded) else 0
-            raise RoomprintError(f"{name} has no reads in that stretch. It lasts {seconds:.1f} s.")
-        return count
 
     def trim(
         self,
@@ -164,7 +164,7 @@ class LabelEditor:
                 cuts.append(Edit("cut", [name], start=float(recorded.time[-1]) - last + HALF_MS))
             if start is not None or end is not None:
                 cuts.append(Edit("cut", [name], **_stretch(recorded, start, end)))
-            self._require_reads(name, recorded, cuts)
+                _count_reads(name, recorded, cuts[-1])
             if not (left := len(apply_edits(recorded, corrections.get(name, Corrections()).edits + cuts))):
                 raise RoomprintError(f"That would leave nothing of {name}. Use `roomprint label discard`.")
             edits += cuts

@@ -15,7 +15,7 @@ from roomprint.core.records import Origin
 from roomprint.core.session_reader import load_session, read_header
 from roomprint.labeling.edit_log import Corrections, corrections_of
 from roomprint.labeling.site_file import load_site
-from roomprint.labeling.survey import Survey, apply_edits, no_sessions_error
+from roomprint.labeling.survey import Survey, apply_edits, no_sessions_error, originals_first
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class SessionSummary:
 
     id: str
     file: str
-    status: Literal["ok", "discarded", "damaged", "empty"] = "ok"
+    status: Literal["ok", "discarded", "damaged", "empty", "copy"] = "ok"
     problem: str | None = None
     edited: bool = False
     origin: Origin | None = None
@@ -91,9 +91,17 @@ def _inspect_all(survey: str | os.PathLike[str]) -> Iterator[tuple[SessionSummar
     """Each session's summary, with its reads if training would use them."""
     folder = SurveyFolder(survey)
     corrections = corrections_of(folder.path)
-    if not (files := folder.session_files()):
+    if not (files := originals_first(folder)):
         raise no_sessions_error(folder.path)
-    return (_inspect(file, corrections) for file in files)
+    seen: set[str] = set()
+    for file in files:
+        summary, reads = _inspect(file, corrections)
+        if summary.id in seen:
+            yield replace(summary, status="copy", problem=f"{file} repeats a session. Delete it."), None
+        else:
+            yield summary, reads
+        if summary.reads:
+            seen.add(summary.id)
 
 
 def _oldest_first(summary: SessionSummary) -> tuple[bool, float, str]:

@@ -2,21 +2,24 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from roomprint.core.errors import DamagedSessionError, RoomprintError
+from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.reads import LABEL_COLUMNS, Bools, Reads
-from roomprint.core.session_reader import load_session, read_header
+from roomprint.core.session_reader import load_session, load_sessions
 from roomprint.labeling.edit_log import Corrections, Edit, corrections_of
 from roomprint.labeling.site import Site
 from roomprint.labeling.site_file import load_site
 
 log = logging.getLogger(__name__)
+
+ORIGINAL_STEM = re.compile(r"-[0-9a-f]{10}$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +66,6 @@ def _survey_around(path: Path) -> SurveyFolder:
     )
 
 
-def _load_edited(file: Path, corrections: dict[str, Corrections]) -> Reads | None:
-    """None for a discarded session, whose reads are not even decoded."""
-    corrected = corrections.get(read_header(file).id, Corrections()) if corrections else Corrections()
-    return None if corrected.discarded else apply_edits(load_session(file), corrected.edits)
-
-
 def no_sessions_error(survey: Path) -> RoomprintError:
     return RoomprintError(
         f"{survey} holds no sessions. Record one with `collect --room NAME`, "
@@ -76,34 +73,59 @@ def no_sessions_error(survey: Path) -> RoomprintError:
     )
 
 
-def iter_sessions(path: str | os.PathLike[str]) -> Iterator[Reads]:
-    """Each usable session of a survey folder, one at a time, or the one in a session file."""
-    path = Path(path)
+def originals_first(folder: SurveyFolder) -> list[Path]:
+    """The session files, with those renamed by hand last, so that a copy yields to its original."""
+    return sorted(folder.session_files(), key=lambda file: not ORIGINAL_STEM.search(file.stem))
+
+
+def _corrected(table: Reads, corrections: dict[str, Corrections], seen: set[str]) -> Iterator[Reads]:
+    """The table's sessions that count. One with nothing to correct passes whole, which is much faster."""
+    ids = {header.id for header in table.sessions}
+    if len(ids) == len(table.sessions) and seen.isdisjoint(ids) and corrections.keys().isdisjoint(ids):
+        seen |= ids
+        yield table
+        return
+    for session in table.by_session():
+        name = session.sessions[0].id
+        corrected = corrections.get(name, Corrections())
+        if name in seen:
+            log.warning("Skipping a second file of the session %r. Delete the copy.", name)
+        elif not corrected.discarded and len(edited := apply_edits(session, corrected.edits)):
+            yield edited
+        seen.add(name)
+
+
+def _tables(path: Path) -> Iterator[Reads]:
     folder = _survey_around(path)
     corrections = corrections_of(folder.path)
     if path.is_file():
-        if (session := _load_edited(path, corrections)) is None:
+        session = load_session(path)
+        corrected = corrections.get(session.sessions[0].id, Corrections())
+        if corrected.discarded:
             raise RoomprintError(f"{path} was discarded. `roomprint label restore` brings it back.")
-        yield session
+        yield apply_edits(session, corrected.edits)
         return
-    found = False
-    for file in (files := folder.session_files()):
-        try:
-            session = _load_edited(file, corrections)
-        except DamagedSessionError as error:
-            log.warning("Skipping a damaged session: %s", error)
-            continue
-        if session is not None and len(session):
-            found = True
-            yield session
-    if not files:
+    if not (files := originals_first(folder)):
         raise no_sessions_error(path)
+    discarded = {folder.session_file(name) for name, each in corrections.items() if each.discarded}
+    seen: set[str] = set()
+    found = False
+    for table in load_sessions(file for file in files if file not in discarded):
+        for part in _corrected(table, corrections, seen):
+            found = True
+            yield part
     if not found:
         raise RoomprintError(
             f"{path} holds no sessions but discarded, damaged or empty ones. `roomprint sessions` lists them."
         )
 
 
+def iter_sessions(path: str | os.PathLike[str]) -> Iterator[Reads]:
+    """Each usable session of a survey folder, one at a time, or the one in a session file."""
+    for table in _tables(Path(path)):
+        yield from table.by_session() if len(table.sessions) > 1 else [table]
+
+
 def load_survey(path: str | os.PathLike[str]) -> Survey:
     site = load_site(_survey_around(Path(path)).site_file)
-    return Survey(Reads.concat(list(iter_sessions(path))), site)
+    return Survey(Reads.concat(list(_tables(Path(path)))), site)
