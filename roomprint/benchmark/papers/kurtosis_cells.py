@@ -20,7 +20,6 @@ from roomprint.models.base import Settings
 from roomprint.models.ranging import PathLoss
 from roomprint.models.registry import create_model
 
-
 TRAINING_REALISATIONS = round(0.8 * REALISATIONS)
 NEW_POINTS = 2_000
 BAYES_STEPS_A_SIDE = 20

@@ -72,3 +72,13 @@ def plan(request: Request) -> list[Cell]:
             if (varied := replace(scene, reads=reads)) != first:
                 cells.append(_network(request, varied, "CNNLocWoC"))
     return cells
+
+
+def notes(request: Request) -> list[str]:
+    return [
+        "Same points: fresh noise at the training points, as in the paper. New points: anywhere in a cell.",
+        "The Bayes rule knows the true path loss; on new points no method can be expected to beat it.",
+        f"In simulation every network trained for {request.epochs:,} epochs."
+        if request.epochs
+        else "Networks trained for the paper's number of iterations, where it gives one.",
+    ]

@@ -94,7 +94,7 @@ class NetworkLocator(LevelLocator):
         self._build()
         if self.network.weights > MOST_WEIGHTS:
             raise RoomprintError(
-                f"{self.name} would have {self.network.weights:,} weights, and the limit is {MOST_WEIGHTS:,}. "
+                f"{self.name} would have {self.network.weights:,} weights; the limit is {MOST_WEIGHTS:,}. "
                 "Use fewer transmitters or shorter windows."
             )
         kept = thinned(place, max(MOST_INPUT_VALUES // (self.reads * len(self.used)), len(self.places)), rng)
