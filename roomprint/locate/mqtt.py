@@ -27,7 +27,7 @@ BACKLOG = 1000
 
 _OPTIONAL = {"enabled_by_default": False}
 _METRES = {"unit_of_measurement": "m", "suggested_display_precision": 1} | _OPTIONAL
-ESTIMATE_SENSORS = {
+ESTIMATE_SENSORS: dict[str, dict[str, Any]] = {
     "confidence": {"unit_of_measurement": "%", "value_template": "{{ (value_json.confidence * 100) | int }}"},
     "x": {"value_template": "{{ value_json.x }}"} | _METRES,
     "y": {"value_template": "{{ value_json.y }}"} | _METRES,
