@@ -29,6 +29,8 @@ ONE_THREAD = dict.fromkeys(
 )
 SECONDS_BETWEEN_PROGRESS_LINES = 5.0
 IDLE_WORKER_S = 20
+# By default loky restarts a worker that grows by 300 MB, taking it for a leak. Importing torch does that.
+ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 
 
 class Cell:
@@ -92,7 +94,7 @@ def _run_locally(cells: Mapping[str, Cell], jobs: int | None) -> Generator[tuple
         raise RoomprintError(f"The number of jobs is at least 1, not {jobs}.")
     workers = min(jobs or loky.cpu_count(), len(cells))
     log.info("Running %d cells, %d at a time.", len(cells), workers)
-    pool = loky.get_reusable_executor(workers, timeout=IDLE_WORKER_S, env=ONE_THREAD)
+    pool = loky.get_reusable_executor(workers, timeout=IDLE_WORKER_S, env=ONE_THREAD | ROOM_TO_GROW)
     try:
         futures = {pool.submit(cell.run): key for key, cell in cells.items()}
         for future in as_completed(futures):

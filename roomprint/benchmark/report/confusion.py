@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from roomprint.benchmark.report.drawing import OWN, WRONG, Picture, finish, new_axes, shortened
+from roomprint.benchmark.report.findings import percent
 from roomprint.core.text import printable
 
 MAX_TABLE_ROOMS = 10
@@ -26,14 +27,10 @@ class Mixup(NamedTuple):
     windows: int
 
 
-def room_order(names: list[str], entries: list[list[int]]) -> list[int]:
-    """By name where the names will show, else so that rooms taken for each other lie side by side."""
-    if len(names) <= MAX_NAMED_ROOMS:
-        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()) for name in names]
-        return sorted(range(len(names)), key=padded.__getitem__)
-    truth, answer, count = np.array(entries).T
-    graph = coo_array((count, (truth, answer)), shape=(len(names), len(names))).tocsr()
-    return list(reverse_cuthill_mckee(graph))
+def room_order(names: list[str], entries: object = None) -> list[int]:
+    """By name, with 2 before 10, which tends to keep a building's floors and neighbours together."""
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()) for name in names]
+    return sorted(range(len(names)), key=padded.__getitem__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,19 +72,20 @@ class Confusion:
 
     def picture(self, noun: str) -> Picture:
         rooms = len(self.names)
-        limits = {
-            "xlim": (-0.5 - rooms / 100, rooms * 1.01 - 0.5),
-            "ylim": (rooms * 1.01 - 0.5, -0.5 - rooms / 100),
-        }
-        axes = new_axes(4.8, xlabel="answer", ylabel=f"true {noun}", aspect="equal", **limits)
-        named = [shortened(printable(name)) for name in self.names] if rooms <= MAX_NAMED_ROOMS else []
-        axes.set_xticks(range(len(named)), named, rotation=90, size=8.5)
-        axes.set_yticks(range(len(named)), named, size=8.5)
+        low, high = -0.5 - rooms / 100, 1.01 * rooms - 0.5
+        axes = new_axes(
+            4.8, xlabel="answer", ylabel=f"true {noun}", aspect="equal", xlim=(low, high), ylim=(high, low)
+        )
+        ticks = range(0, rooms, 1 if rooms <= MAX_NAMED_ROOMS else math.ceil(2 * rooms / MAX_NAMED_ROOMS))
+        names = [shortened(printable(self.names[each])) for each in ticks]
+        axes.set_xticks(ticks, names, rotation=90, size=8.5)
+        axes.set_yticks(ticks, names, size=8.5)
         axes.spines[:].set_visible(True)
         axes.grid()
-        side = max(3.5, (230 if named else 310) / rooms)
-        colours = np.where(self.truth == self.answer, OWN, WRONG)
-        axes.scatter(
-            self.answer, self.truth, side**2 * self.share, colours, marker="s", lw=0, rasterized=not named
-        )
-        return finish(axes, self.title)
+        right = self.truth == self.answer
+        # Among hundreds of rooms a mistake would be a speck under the diagonal, so it is enlarged and on top.
+        for chosen, colour, least_side in ((right, OWN, 1.5), (~right, WRONG, 5)):
+            area = max(least_side, 230 / rooms) ** 2 * self.share[chosen]
+            at = self.answer[chosen], self.truth[chosen]
+            axes.scatter(*at, area, colour, marker="s", lw=0, rasterized=rooms > MAX_NAMED_ROOMS)
+        return finish(axes, f"{self.title}: {percent(self.count[right].sum() / self.count.sum())} right.")

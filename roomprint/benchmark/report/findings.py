@@ -129,7 +129,7 @@ def _twin(results: Results) -> Finding | None:
     sentence = f"For a typical model the simulation is {trust}."
     if (agreement := rank_agreement(results)) is not None:
         sentence += f" Rank correlation {agreement:.2f}."
-    against = "reality" if results.origin == "real" else f"the {results.origin} survey"
+    against = "reality" if results.origin == "real" else "the survey"
     return Finding(f"The twin differs from {against} by", points(size), sentence)
 
 

@@ -31,7 +31,11 @@ def _building(floor: dict[str, Any]) -> Axes:
             axes.annotate(
                 label, top, (0, -4), textcoords="offset points", ha="center", va="top", size=9, zorder=5
             )
-    axes.add_collection(LineCollection(floor["walls"], colors="#5b6673", linewidths=1.2))
+    axes.add_collection(
+        LineCollection(
+            floor["walls"], colors="#5b6673", linewidths=1.2 if len(floor["rooms"]) <= MAX_NAMES else 0.3
+        )
+    )
     return axes
 
 

@@ -20,11 +20,11 @@ ADVICE_TITLES = {
 
 
 def _confusions(results: Results) -> dict[str, list[Confusion]]:
-    """By model, on the survey and on its twin. All share the order of rooms that suits the best model."""
+    """By model, on the survey and on its twin."""
     if results.by_position:
         return {}
     names, mistakes = results.details["places"], results.details["mistakes"]
-    order = room_order(names, mistakes[results.best["model"]]["recorded"]["confusion"])
+    order = room_order(names)
     titles = {"recorded": f"{results.origin.capitalize()} data", "simulated": "Simulated twin"}
     return {
         row["model"]: [
