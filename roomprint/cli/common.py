@@ -1,12 +1,16 @@
 """What all commands share: the survey option, progress lines, and errors without a traceback."""
 
 import logging
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.limits import MAX_WINDOW_READS
 from roomprint.core.text import printable
 
 survey_option = click.option(
@@ -29,6 +33,18 @@ def say(message: str) -> None:
     click.echo(_harmless(message), err=True)
 
 
+@contextmanager
+def stopping_cleanly() -> Iterator[None]:
+    """Ctrl-C is the ordinary way to end early, and `kill` or `timeout` does the same."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Stopped.")
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 class _SayHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
@@ -49,3 +65,25 @@ class Command(click.Command):
             raise click.ClickException(_harmless(str(error))) from error
         finally:
             log.handlers, log.propagate = [], True
+
+
+def settings_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The fields of `Settings`, for the commands that train."""
+    whole = click.IntRange(0)
+    options = [
+        click.option("--target", type=click.Choice(["room", "region"]), default="room", show_default=True),
+        click.option(
+            "--reads",
+            type=click.IntRange(1, MAX_WINDOW_READS),
+            help="Reads in a window.  [default: the model's]",
+        ),
+        click.option("--max-transmitters", type=whole, help="The most that a network takes; 0 takes all."),
+        click.option("--max-steps", type=whole, help="The most that a network trains; 0 sets no bound."),
+        click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True),
+        click.option(
+            "--device", default="cpu", show_default=True, help="Where networks train: cpu, cuda or mps."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

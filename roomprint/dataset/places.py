@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from roomprint.core.errors import UnsuitableSurveyError
-from roomprint.core.reads import Floats, Ints, Reads, factorize
+from roomprint.core.reads import Floats, Ints, Reads, factorize, gather
 from roomprint.core.records import Labels
 from roomprint.labeling.site import Site
 
@@ -17,6 +17,7 @@ Target = Literal["room", "region"]
 
 MAX_AUTOMATIC_CELLS = 300
 SMALLEST_CELL_M = 1.0
+MAX_LANDMARKS = 12
 
 
 def _cells(reads: Reads, size: float) -> tuple[Ints, list[str]]:
@@ -71,6 +72,8 @@ class Places:
     scheme: Scheme
     keys: tuple[tuple[str, str], ...]
     labels: tuple[Labels, ...]
+    landmarks: tuple[tuple[str, ...], ...]
+    """The transmitters heard most often in each, by which locating notices that the building has changed."""
 
     @classmethod
     def find(cls, reads: Reads, scheme: Scheme) -> Places:
@@ -80,7 +83,8 @@ class Places:
         if not found:
             raise UnsuitableSurveyError(f"No training read has a {scheme.target}. Label more sessions.")
         ordered = tuple(sorted(found))
-        return cls(scheme, ordered, tuple(_typical(reads, found[key], key, scheme) for key in ordered))
+        labels = tuple(_typical(reads, found[key], key, scheme) for key in ordered)
+        return cls(scheme, ordered, labels, tuple(_landmarks(reads, found[key]) for key in ordered))
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -109,12 +113,22 @@ class Places:
             "scheme": vars(self.scheme),
             "keys": self.keys,
             "labels": [each.given() for each in self.labels],
+            "landmarks": self.landmarks,
         }
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Places:
         keys = tuple((str(room), str(region)) for room, region in fields["keys"])
-        return cls(Scheme(**fields["scheme"]), keys, tuple(Labels(**each) for each in fields["labels"]))
+        landmarks = tuple(tuple(map(str, names)) for names, _ in zip(fields["landmarks"], keys, strict=True))
+        return cls(
+            Scheme(**fields["scheme"]), keys, tuple(Labels(**each) for each in fields["labels"]), landmarks
+        )
+
+
+def _landmarks(reads: Reads, rows: Ints) -> tuple[str, ...]:
+    counts = np.bincount(reads.transmitter[gather(reads.offsets, rows)[0]])
+    usual = np.argsort(-counts, kind="stable")[:MAX_LANDMARKS]
+    return tuple(reads.transmitters[each].id for each in usual[2 * counts[usual] >= counts.max()])
 
 
 def _commonest(values: Any) -> Any:

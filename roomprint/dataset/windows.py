@@ -131,6 +131,12 @@ class Windows:
     def take(self, which: Ints | Bools | slice) -> Windows:
         return replace(self, ends=self.ends[which])
 
+    def covered(self) -> Bools:
+        """[read], whether any of these windows holds it."""
+        count = len(self.reads) + 1
+        opened = np.bincount(self.ends + 1 - self.sizes, minlength=count)
+        return np.cumsum(opened - np.bincount(self.ends + 1, minlength=count))[:-1] > 0
+
     def batch(self, columns: Columns) -> Batch:
         back = np.arange(self.length - 1, -1, -1)
         present = back < self.sizes[:, None]

@@ -1,10 +1,18 @@
 """One answer to "where am I?"."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-import orjson
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from roomprint.core.records import Labels
+    from roomprint.dataset.windows import Windows
+    from roomprint.models.base import Locator
 
 UNKNOWN = "unknown"
+BATCH_WINDOWS = 256
 
 
 class Estimate(NamedTuple):
@@ -30,4 +38,44 @@ class Estimate(NamedTuple):
         return " / ".join(filter(None, (self.room, self.region))) or f"{self.x},{self.y}"
 
     def to_json(self) -> bytes:
-        return orjson.dumps(self._asdict())
+        """In ASCII, so that any terminal and pipe can carry any room name."""
+        return json.dumps(self._asdict()).encode()
+
+
+def _rounded(value: float, digits: int) -> float | None:
+    return round(float(value), digits) if value == value else None
+
+
+def estimate_of(
+    session: str, time: float, place: Labels, confidence: float, known: bool, x: float, y: float, floor: float
+) -> Estimate:
+    """From a model's numbers, in which NaN stands for what the survey had no labels for."""
+    return Estimate(
+        session,
+        round(time, 3),
+        place.room,
+        place.region,
+        round(float(confidence), 4),
+        known,
+        _rounded(x, 2),
+        _rounded(y, 2),
+        int(floor) if floor == floor else None,
+    )
+
+
+def estimates_of(model: Locator, windows: Windows) -> Iterator[Estimate]:
+    """One for each window, untracked."""
+    reads = windows.reads
+    for first in range(0, len(windows), BATCH_WINDOWS):
+        part = windows.take(slice(first, first + BATCH_WINDOWS))
+        answer = model.predict(part)
+        yield from map(
+            estimate_of,
+            [reads.sessions[session].id for session in reads.session[part.ends]],
+            reads.time[part.ends].tolist(),
+            [model.places.labels[place] for place in answer.place],
+            answer.probabilities.max(axis=1).tolist(),
+            answer.known.tolist(),
+            *answer.position.T.tolist(),
+            answer.floor.tolist(),
+        )

@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from roomprint.core.errors import RoomprintError
+from roomprint.core.limits import MAX_TRANSMITTERS
 from roomprint.core.reads import Bools, Floats, Ints
 from roomprint.dataset.places import Places, Scheme, Target
 from roomprint.dataset.windows import DEFAULT_READS, Columns, Windows
@@ -74,6 +76,8 @@ class Locator(ABC):
         """Learn from the labelled windows, whatever length they were cut to."""
         site = site or Site()
         scheme = scheme or Scheme.choose(windows.reads, site, self.settings.target)
+        if len(windows.reads.transmitters) > MAX_TRANSMITTERS:
+            raise RoomprintError(f"A model takes at most {MAX_TRANSMITTERS} transmitters. Split the survey.")
         self.notes = []
         self.places = Places.find(windows.reads, scheme)
         self.columns = Columns(sorted(windows.reads.transmitters, key=lambda each: each.id))

@@ -1,0 +1,44 @@
+"""`roomprint train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from roomprint.cli.common import Command, say, settings_options, survey_option
+from roomprint.core.text import printable
+from roomprint.models.registry import DEFAULT_MODEL, MODELS
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("train", cls=Command)
+@survey_option
+@click.option("-o", "--output", required=True, type=FILE, metavar="MODEL", help="The model file to write.")
+@click.option(
+    "--model", type=click.Choice(MODELS, case_sensitive=False), default=DEFAULT_MODEL, show_default=True
+)
+@click.option("--onnx", type=FILE, help="Also export the network to this file.")
+@settings_options
+def command(survey: Path, output: Path, model: str, onnx: Path | None, **settings: Any) -> None:
+    """Learn the rooms of a survey."""
+    from roomprint.models.base import Settings
+    from roomprint.models.files import save_model
+    from roomprint.models.training import train
+
+    if onnx:
+        from roomprint.models.onnx_export import check_exportable, export_onnx
+
+        check_exportable(model)
+        if onnx.resolve() == output.resolve():
+            raise click.UsageError("-o and --onnx name the same file. Give each its own.")
+    locator = train(survey, model, Settings(**settings))
+    for note in locator.notes:
+        say(note)
+    save_model(locator, output)
+    kind = "grid cells" if locator.places.scheme.cell_size else f"{locator.settings.target}s"
+    learnt = f"{len(locator.places)} {kind}, {len(locator.columns)} transmitters"
+    click.echo(printable(f"Saved {model} ({learnt}) in {output}"))
+    if onnx:
+        export_onnx(locator, onnx)
+        click.echo(printable(f"Exported the network to {onnx}"))

@@ -1,0 +1,68 @@
+"""Estimates one read at a time, for any model."""
+
+from collections import deque
+
+from roomprint.core.errors import RoomprintError
+from roomprint.core.reads import Reads
+from roomprint.core.records import DEFAULT_INTERVAL_S, Read, SessionHeader
+from roomprint.dataset.windows import INTERVALS_REMEMBERED, MIN_GAP_S, Windows, make_windows, run_starts
+from roomprint.locate.estimate import Estimate, estimate_of, estimates_of
+from roomprint.locate.follower import Follower
+from roomprint.models.auto.locator import Auto
+from roomprint.models.base import Locator
+
+
+class Tracker:
+    """Feed it one session's reads in time order. Each estimate uses that read and earlier ones only.
+
+    `auto` follows the device's motion unless `tracking` is off; other models answer from their last window.
+    """
+
+    def __init__(self, model: Locator, tracking: bool = True) -> None:
+        self._model = model
+        self._follower = Follower(model) if tracking and isinstance(model, Auto) else None
+        self._recent: deque[Read] = deque(maxlen=model.reads + INTERVALS_REMEMBERED + 1)
+        self.start("live")
+
+    @property
+    def follows(self) -> bool:
+        return self._follower is not None
+
+    def start(self, session: str, interval: float = DEFAULT_INTERVAL_S) -> None:
+        """Forget everything, and name the estimates to come."""
+        self._header = SessionHeader(session, "recorded", interval=interval)
+        self._time = -float("inf")
+        self._recent.clear()
+        if self._follower:
+            self._follower.reset()
+
+    def update(self, read: Read) -> Estimate:
+        if not read.readings:
+            raise RoomprintError("A read needs at least one reading. Skip the ticks that heard nothing.")
+        time, before = read.time, self._time
+        if time < before:
+            raise RoomprintError(f"Reads must come in time order, but {time} follows {before}.")
+        self._time = time
+        self._recent.append(read)
+        if self._follower is None:
+            window = self._windows().take(slice(-1, None))
+            return next(estimates_of(self._model, window))
+        if len(self._recent) > 1 and time - before > MIN_GAP_S and self._after_long_pause():
+            self._follower.reset()
+        answer, place = self._follower.step(read, time)
+        confidence = answer.probabilities[place]
+        return estimate_of(
+            self._header.id,
+            time,
+            self._model.places.labels[place],
+            confidence,
+            answer.known,
+            *answer.position,
+            answer.floor,
+        )
+
+    def _windows(self) -> Windows:
+        return make_windows(Reads.from_records(self._header, self._recent), self._model.reads)
+
+    def _after_long_pause(self) -> bool:
+        return bool(run_starts(self._windows().reads)[-1] == len(self._recent) - 1)

@@ -1,0 +1,69 @@
+"""From the experts' beliefs to one answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from roomprint.core.reads import Floats
+
+USUAL_GATE = (0.0, 3.0, 0.0)
+USUAL_CALIBRATION = (0.0, 0.8, 0.0)
+USUAL_MISFIT_LIMIT = 4.0
+MEDIAN_STEPS = 4
+MEDIAN_SOFTENING_M = 0.05
+
+
+def gate_clues(misfits: Any, size: Any) -> Floats:
+    """[..., clue]. A window that fits a fingerprint far better than the map was taken on that very spot."""
+    return np.array([0 * size + 1, np.log(misfits[1] / misfits[0]), 1 / size]).T
+
+
+def confidence_clues(chance: Any, size: Any) -> Floats:
+    return np.array([0 * size + 1, np.log((chance + 1e-3) / (1 - chance + 1e-3)), 1 / size]).T
+
+
+def logistic(odds: Any) -> Any:
+    return 0.5 + 0.5 * np.tanh(odds / 2)
+
+
+def spatial_median(mass: Floats, position: Floats) -> Floats:
+    """Weiszfeld steps from the mean towards the point of least expected distance."""
+    points = position[:, 0] + 1j * position[:, 1]
+    centre = mass @ points / mass.sum()
+    for _ in range(MEDIAN_STEPS):
+        pull = mass / (np.abs(points - centre) + MEDIAN_SOFTENING_M)
+        centre = pull @ points / pull.sum()
+    return np.array([centre.real, centre.imag])
+
+
+@dataclass(eq=False)
+class Blend:
+    gates: Floats = field(default_factory=lambda: np.array([USUAL_GATE, USUAL_GATE]))
+    """Logistic weights for the fingerprints' share in the place, and in the position."""
+    calibration: Floats = field(default_factory=lambda: np.array(USUAL_CALIBRATION))
+    misfit_limit: Floats = field(default_factory=lambda: np.array(USUAL_MISFIT_LIMIT))
+    """A window that fits every expert worse than this was taken outside the surveyed area."""
+
+    def shares(self, misfits: Any, size: Any) -> Floats:
+        """[2, expert, ...], each expert's share in the place and in the position."""
+        if len(misfits) == 1:
+            return np.ones((2, 1, *np.shape(size)))
+        share = logistic(self.gates @ gate_clues(misfits, size).T)
+        return np.array([share, 1 - share]).swapaxes(0, 1)
+
+    def calibrated(self, chances: Floats, size: int) -> Floats:
+        """The same ranking of places, with the first one's chance as high as it proved on held-out visits."""
+        if len(chances) == 1:
+            return np.ones(1)
+        best = chances.argmax()
+        rest = chances + 1e-9
+        rest[best] = 0
+        rest /= rest.sum()
+        tie = rest.max() / (1 + rest.max())
+        confidence = max(logistic(confidence_clues(chances[best], size) @ self.calibration), tie + 1e-6)
+        rest *= 1 - confidence
+        rest[best] = confidence
+        return rest

@@ -1,0 +1,60 @@
+"""An expert: candidate locations, and the evidence that a window gives for each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from roomprint.core.reads import Floats, Ints
+from roomprint.models.auto.field import Field, Match
+from roomprint.models.auto.regression import Regression
+from roomprint.models.auto.summary import Summary
+
+USUAL_WEIGHTS = (0.5, 0.5, 0.5, 0.15, 0.2, 0.1, 1.0, 0.0)
+"""For the field's terms, the prior and the regression. They stand where a survey cannot validate others."""
+
+
+class Belief(NamedTuple):
+    states: Ints
+    chance: Floats
+    """[state], summing to 1."""
+    misfit: float
+
+
+def softmax(scores: Floats) -> Floats:
+    chance = np.exp(np.maximum(scores - scores.max(axis=-1, keepdims=True), -50))
+    return chance / chance.sum(axis=-1, keepdims=True)
+
+
+@dataclass(eq=False)
+class Expert:
+    field: Field
+    position: Floats
+    """[state, 3]: x, y and floor."""
+    places: Ints
+    """[state, few], the places that it may lie in."""
+    shares: Floats
+    """[state, few], the chance of each."""
+    log_prior: Floats
+    regression: Regression | None = None
+    weights: Floats = field(default_factory=lambda: np.array(USUAL_WEIGHTS, np.float32))
+
+    def evidence(self, window: Summary) -> Match:
+        states, terms, misfit = self.field.match(window)
+        votes = (
+            self.regression.votes(window, states) if self.regression else np.zeros(len(states), np.float32)
+        )
+        return Match(states, np.vstack([terms, self.log_prior[states], votes]), misfit)
+
+    def weigh(self, match: Match) -> Belief:
+        chance = softmax(self.weights @ match.terms)
+        return Belief(match.states, chance, float(chance @ match.misfit))
+
+    def believe(self, window: Summary) -> Belief:
+        return self.weigh(self.evidence(window))
+
+    def place_chances(self, states: Ints, chance: Floats, count: int) -> Floats:
+        mass = chance[:, None] * self.shares.take(states, axis=0)
+        return np.bincount(self.places.take(states, axis=0).ravel(), mass.ravel(), count)

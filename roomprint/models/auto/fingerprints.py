@@ -1,0 +1,80 @@
+"""The fingerprint expert: each stay of the survey is a candidate location."""
+
+import numpy as np
+
+from roomprint.core.reads import Floats, Ints
+from roomprint.models.auto.expert import Expert
+from roomprint.models.auto.field import Field
+from roomprint.models.auto.stays import Stays
+from roomprint.models.auto.summary import Summary, sum_rows
+
+POOLING = 0.5
+USUAL_VISIT_DB = 3.5
+PRIOR_COUNT = 20
+
+
+def filled_rate(summary: Summary, smoothing: Floats | None = None) -> Floats:
+    """Detection rates, where a row that never scanned a transmitter takes the rate of those that did."""
+    scanned = summary.scanned > 0
+    usual = summary.rate.sum(axis=0) / np.maximum(scanned.sum(axis=0), 1)
+    rate = np.where(scanned, summary.rate, usual).astype(np.float32)
+    return rate if smoothing is None else smoothing @ rate
+
+
+def pool(summary: Summary, group: Ints) -> tuple[Floats, Floats]:
+    """Each group's mean levels, and each row's offset from them: rows may come from different devices."""
+    level, weight = summary.level, summary.rate
+    total = sum_rows(weight, group) + np.float32(1e-9)
+    offset = np.zeros((len(level), 1), np.float32)
+    for _ in range(2):
+        mean = sum_rows(weight * (level - offset), group) / total
+        offset = (weight * (level - mean[group])).sum(axis=1, keepdims=True) / weight.sum(
+            axis=1, keepdims=True
+        )
+    return mean, offset
+
+
+def visit_variance(stays: Stays) -> Floats:
+    """[transmitter], how far the levels of two visits to one spot lie apart, in dB²."""
+    first = np.flatnonzero(stays.revisit == 0)
+    partner = np.full(stays.spot.max() + 1, -1)
+    partner[stays.spot[stays.revisit == 1]] = np.flatnonzero(stays.revisit == 1)
+    first = first[partner[stays.spot[first]] >= 0]
+    one, other = stays.summary.take(first), stays.summary.take(partner[stays.spot[first]])
+    weight, gap = one.rate * other.rate, one.level - other.level
+    gap -= (weight * gap).sum(axis=1, keepdims=True) / (weight.sum(axis=1, keepdims=True) + 1)
+    return shrunk_variance((weight * gap**2).sum(axis=0), weight.sum(axis=0), USUAL_VISIT_DB**2)
+
+
+def shrunk_variance(squares: Floats, counts: Floats, usual: float) -> Floats:
+    """Each transmitter's variance, drawn towards that of all where it has few samples."""
+    common = (squares.sum() + usual) / (counts.sum() + 1)
+    return ((squares + PRIOR_COUNT * common) / (counts + PRIOR_COUNT) + 0.01).astype(np.float32)
+
+
+def build_fingerprints(stays: Stays, variance: Floats, read_variance: Floats) -> Expert:
+    summary = stays.summary
+    _, spot = np.unique(stays.spot, return_inverse=True)
+    spot_level, offset = pool(summary, spot)
+    spot_sums = Summary(*(sum_rows(each, spot) for each in summary))
+    spot_rate = filled_rate(spot_sums)[spot]
+    own = np.where(summary.heard > 0, summary.level, spot_level[spot] + offset)
+    level = (1 - POOLING) * own + POOLING * (spot_level[spot] + offset)
+    rate = np.where(summary.scanned > 0, (1 - POOLING) * summary.rate + POOLING * spot_rate, spot_rate)
+
+    heard = summary.heard > 0
+    usual = (summary.level * heard).sum(axis=0) / np.maximum(heard.sum(axis=0), 1)
+    faintest = np.percentile(summary.level[heard], 1)
+    level = np.where(spot_sums.heard[spot] > 0, level, np.where(spot_sums.scanned[spot] > 0, faintest, usual))
+    return Expert(
+        Field(
+            level.T.astype(np.float16, order="C"),
+            rate.T.astype(np.float16, order="C"),
+            variance,
+            read_variance,
+        ),
+        position=stays.position,
+        places=stays.place[:, None],
+        shares=np.ones((len(stays), 1), np.float32),
+        log_prior=-np.log(np.bincount(stays.place)[stays.place]).astype(np.float32),
+    )

@@ -1,0 +1,100 @@
+"""`auto`, the default locator."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from roomprint.core.fields import require
+from roomprint.core.reads import Floats, Ints
+from roomprint.dataset.windows import Windows
+from roomprint.labeling.site import Site
+from roomprint.models.auto.blend import Blend, spatial_median
+from roomprint.models.auto.expert import Belief, Expert
+from roomprint.models.auto.motion import RECENT_READS, Motion
+from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert
+from roomprint.models.auto.summary import Summary, summarise_windows
+from roomprint.models.base import Arrays, Locator, Prediction
+
+EXPERT_NAMES = ("fingerprints", "map")
+NEGLIGIBLE = 1e-3
+BY_MAP = np.array([(0.0, 1.0), (0.0, 1.0)])
+
+
+class Answer(NamedTuple):
+    probabilities: Floats
+    position: tuple[float, float]
+    floor: float
+    known: bool
+
+
+class Auto(Locator):
+    """Fingerprints of the surveyed spots and a radio map between them, blended by validation."""
+
+    name = "auto"
+
+    experts: list[Expert]
+    """The fingerprints, then the map where the survey has positions."""
+    blend: Blend
+    motion: Motion
+
+    def _fit(self, windows: Windows, place: Ints, site: Site) -> None:
+        from roomprint.models.auto.training import Trainer
+
+        used = windows.covered() & (self.places.of(windows.reads) >= 0)
+        reads = windows.reads if used.all() else windows.reads.take(used)
+        trainer = Trainer(reads, self.places, self.columns, site, self.reads, self.settings.seed)
+        self.experts, self.blend, self.motion = trainer.train()
+        self.notes += trainer.notes
+
+    def beliefs(self, window: Summary) -> list[Belief]:
+        return [expert.believe(window) for expert in self.experts]
+
+    def answer(self, beliefs: list[Belief], size: int, walking: bool = False) -> Answer:
+        misfits = [belief.misfit for belief in beliefs]
+        for_place, for_position = BY_MAP if walking and len(beliefs) > 1 else self.blend.shares(misfits, size)
+        chances = np.zeros(len(self.places))
+        masses, points = [], []
+        for index, (expert, (states, chance, _)) in enumerate(zip(self.experts, beliefs, strict=True)):
+            likely = (chance >= NEGLIGIBLE * chance.max()).nonzero()[0]
+            states, chance = states[likely], chance[likely]
+            chances += for_place[index] * expert.place_chances(states, chance, len(chances))
+            masses.append(for_position[index] * chance)
+            points.append(expert.position.take(states, axis=0))
+        probabilities = self.blend.calibrated(chances / chances.sum(), size)
+        place = probabilities.argmax()
+        mass, point = np.concatenate(masses), np.concatenate(points)
+        placed = point[:, 0] == point[:, 0]
+        position = self.places.position[place]
+        if mass[placed].sum() > 0.5:
+            position = spatial_median(mass[placed], point[placed])
+        floor = self.places.floor[place]
+        if floor == floor:
+            floors, which = np.unique(point[:, 2].round(), return_inverse=True)
+            floor = floors[np.bincount(which, mass).argmax()] if self.places.scheme.cell_size else floor
+        return Answer(
+            probabilities, tuple(position.tolist()), floor, bool(min(misfits) <= self.blend.misfit_limit)
+        )
+
+    def _predict(self, windows: Windows) -> Prediction:
+        summary = summarise_windows(windows, self.columns)
+        sizes = enumerate(windows.sizes.tolist())
+        answers = [self.answer(self.beliefs(summary.take(row)), size) for row, size in sizes]
+        probabilities, position, floor, known = map(np.array, zip(*answers, strict=True))
+        return Prediction(probabilities, position, floor, known & self._hears_surveyed_transmitters(windows))
+
+    def arrays(self) -> Arrays:
+        parts = {"blend": self.blend, "motion": self.motion} | dict(
+            zip(EXPERT_NAMES, self.experts, strict=False)
+        )
+        return {
+            name: array for prefix, part in parts.items() for name, array in flatten(prefix, part).items()
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        self.blend, self.motion = rebuild(Blend, "blend", arrays), rebuild(Motion, "motion", arrays)
+        require(self.motion.limits.shape == RECENT_READS.shape, "its motion limits do not add up")
+        require(self.motion.limits.min() > 0 and float(self.motion.step) > 0, "an impossible motion limit")
+        names = EXPERT_NAMES if "map.position" in arrays else EXPERT_NAMES[:1]
+        self.experts = [rebuild_expert(name, arrays, len(self.columns), len(self.places)) for name in names]

@@ -1,0 +1,104 @@
+"""The survey cut into stays: short stretches of one visit at one spot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from roomprint.core.reads import Bools, Floats, Ints, Reads, factorize
+from roomprint.dataset.windows import Columns, run_starts
+from roomprint.models.auto.summary import Summary, sum_rows, summarise_groups
+
+STAY_READS = 20
+MAX_STAYS = 4000
+MAX_SPOTS = 2000
+SPOT_SIDE_M = 0.4
+SAME_VISIT_S = 1800.0
+WALK_LEG_S = 20.0
+VISIT_FOLDS = 3
+
+
+def group_rows(*columns: Any) -> tuple[Ints, Ints]:
+    """Number the distinct rows in sorted order. Gives each row's number, and each number's first row."""
+    code = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        values, rank = np.unique(column, return_inverse=True)
+        _, first, code = np.unique(code * len(values) + rank, return_index=True, return_inverse=True)
+    return code, first
+
+
+@dataclass(frozen=True, eq=False)
+class Stays:
+    summary: Summary
+    place: Ints
+    spot: Ints
+    """Stays at one position share a spot. Without positions, so do all those in one place."""
+    position: Floats
+    """[stay, 3]: x, y and floor, NaN where unknown."""
+    revisit: Ints
+    """The validation fold of its visit, or -1 where its spot had only one."""
+    leg: Ints
+    """Which stretch of a walk it belongs to, or -1 for a still visit."""
+
+    def __len__(self) -> int:
+        return len(self.place)
+
+    @property
+    def placed(self) -> Bools:
+        return ~np.isnan(self.position[:, 0])
+
+    def take(self, rows: Ints | Bools) -> Stays:
+        summary, *columns = vars(self).values()
+        return Stays(summary.take(rows), *(column[rows] for column in columns))
+
+
+def _spots(reads: Reads, place: Ints) -> Ints:
+    side = SPOT_SIDE_M
+    while True:
+        cell = np.nan_to_num(np.floor(reads.position / side), nan=np.inf)
+        spot, first = group_rows(place, *cell.T, np.nan_to_num(reads.floor))
+        if len(first) <= max(MAX_SPOTS, 4 * place.max()) or side > 1000:
+            return spot
+        side *= 1.5
+
+
+def _revisits(reads: Reads, spot: Ints) -> Ints:
+    """Deal each spot's visits into folds. Visits minutes apart count as one, if the survey has others."""
+    device, _ = factorize([header.device for header in reads.sessions])
+    pair, first = group_rows(spot, reads.session)
+    order = np.lexsort((reads.time[first], device[reads.session[first]], spot[first]))
+    first = first[order]
+    new_spot = np.diff(spot[first], prepend=-1) != 0
+    new_visit = new_spot | (np.diff(device[reads.session[first]], prepend=-1) != 0)
+    new_visit |= np.diff(reads.time[first], prepend=0) > SAME_VISIT_S
+    if (new_visit & ~new_spot).sum() < 0.1 * new_spot.sum():
+        new_visit[:] = True
+    visit = np.cumsum(new_visit)
+    rank = visit - visit[new_spot][spot[first]]
+    visits = np.bincount(spot[first], new_visit).astype(np.int64)[spot[first]]
+    # Later visits first: a fold then resembles tomorrow, when the whole building has aged.
+    fold = np.where(visits > 1, (visits - 1 - rank) % VISIT_FOLDS, -1)
+    return fold[np.argsort(order)][pair]
+
+
+def cut_stays(reads: Reads, place: Ints, columns: Columns) -> tuple[Stays, Ints]:
+    """The stays, and the stay of each read."""
+    rows = np.arange(len(reads))
+    spot, run = _spots(reads, place), run_starts(reads)
+    new_spot = np.diff(spot, prepend=-1) != 0
+    moves = (run != rows) & new_spot & ~np.isnan(reads.x)
+    walking = (np.bincount(reads.session, moves) > 2)[reads.session]
+    leg = np.where(walking, group_rows(run, (reads.time - reads.time[run]) // WALK_LEG_S)[0], -1)
+    revisit = np.where(walking, -1, _revisits(reads, spot))
+    start = np.maximum.accumulate(rows * (new_spot | (run == rows)))
+    length = np.bincount(start)[start]
+    pieces = np.maximum(1, length // max(STAY_READS, 2 * len(reads) // MAX_STAYS))
+    stay, first = group_rows(start, (rows - start) * pieces // length, leg)
+    if len(first) > MAX_STAYS:
+        stay, first = group_rows(spot, revisit)
+        leg[:] = -1
+    position = sum_rows(np.column_stack([reads.position, reads.floor]), stay) / np.bincount(stay)[:, None]
+    summary = summarise_groups(reads, stay, columns)
+    return Stays(summary, place[first], spot[first], position, revisit[first], leg[first]), stay

@@ -1,0 +1,63 @@
+"""What several reads say about each transmitter: its mean power, and how often it was heard."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from roomprint.core.reads import Floats, Ints, Reads
+from roomprint.dataset.windows import Batch, Columns, Windows
+
+
+def to_power(dbm: Floats) -> Floats:
+    """Milliwatts, and 0 where unheard. Fades are deep but carry little power, so its mean resists them."""
+    return np.fmax(np.exp(dbm * np.float32(np.log(10) / 10)), np.float32(0))
+
+
+class Summary(NamedTuple):
+    """Sums over reads, each [..., transmitter]. Summaries add."""
+
+    power: Floats
+    heard: Floats
+    scanned: Floats
+
+    @property
+    def level(self) -> Floats:
+        """Mean power in dBm; meaningless where unheard."""
+        return 10 * np.log10(self.power / np.maximum(self.heard, 1) + np.float32(1e-14))
+
+    @property
+    def rate(self) -> Floats:
+        return self.heard / np.maximum(self.scanned, 1)
+
+    def take(self, rows: Any) -> Summary:
+        return Summary(self.power[rows], self.heard[rows], self.scanned[rows])
+
+
+def read_summaries(batch: Batch) -> Floats:
+    """[3, window, read, transmitter]: each read's own summary."""
+    return np.array([to_power(batch.dbm), batch.heard, batch.scanned], np.float32)
+
+
+def summarise_windows(windows: Windows, columns: Columns) -> Summary:
+    parts = [read_summaries(part.batch(columns)).sum(axis=2) for part in windows.chunks(columns)]
+    return Summary(*np.concatenate(parts, axis=1))
+
+
+def sum_rows(values: Floats, group: Ints) -> Floats:
+    """[group, ...], for groups numbered from 0 with none left out."""
+    from scipy.sparse import csr_array
+
+    return csr_array((np.ones(len(group), values.dtype), (group, np.arange(len(group))))) @ values
+
+
+def summarise_groups(reads: Reads, group: Ints, columns: Columns) -> Summary:
+    """One row for each group of reads."""
+    sums = np.zeros((3, group.max() + 1, len(columns)), np.float32)
+    for part in Windows(reads, np.arange(len(reads)), 1).chunks(columns):
+        dbm, scanned = columns.dense(reads, part.ends)
+        rows, local = np.unique(group[part.ends], return_inverse=True)
+        for total, values in zip(sums, (to_power(dbm), ~np.isnan(dbm), scanned), strict=True):
+            total[rows] += sum_rows(values.astype(np.float32, copy=False), local)
+    return Summary(*sums)

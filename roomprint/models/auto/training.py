@@ -1,0 +1,97 @@
+"""Building the experts, and letting held-out visits and places of the survey decide how far to trust each."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from roomprint.core.reads import Floats, Ints, Reads
+from roomprint.dataset.places import Places
+from roomprint.dataset.windows import Columns, Windows
+from roomprint.labeling.site import Site
+from roomprint.models.auto.blend import Blend
+from roomprint.models.auto.expert import Expert
+from roomprint.models.auto.fingerprints import build_fingerprints, shrunk_variance, visit_variance
+from roomprint.models.auto.floor_plan import FloorPlan
+from roomprint.models.auto.motion import HISTORY_READS, Motion, change_scores
+from roomprint.models.auto.radio_map import STOREY_M, MapMaker
+from roomprint.models.auto.stays import Stays, cut_stays
+from roomprint.models.auto.summary import read_summaries
+from roomprint.models.auto.validation import Examiner, Key, Sheet, folds, join
+from roomprint.models.auto.weighing import MIN_QUESTIONS, fit_blend
+
+MIN_MAP_SPOTS = 8
+USUAL_READ_DB = 3.0
+BLOCK_IN_PRECISIONS = 1.0
+STILL_SAMPLES = 2000
+STILL_WITHIN_M = 0.05
+
+
+def _read_variance(reads: Reads, stay: Ints, stays: Stays, columns: Columns) -> Floats:
+    column = columns.of(reads)[reads.transmitter]
+    cell = stay[reads.read_of_reading], column
+    squares = np.bincount(column, np.square(reads.dbm - stays.summary.level[cell]), len(columns))
+    freedom = np.bincount(column, 1 - 1 / stays.summary.heard[cell], len(columns))
+    return shrunk_variance(squares, freedom, USUAL_READ_DB**2)
+
+
+def _known_positions(site: Site, columns: Columns, stays: Stays) -> Floats:
+    floors = np.unique(np.nan_to_num(stays.position[:, 2]))
+    known = np.full((len(columns), 3), np.nan)
+    for name, anchor in site.transmitters.items():
+        if name in columns.index:
+            floor = floors[0] if len(floors) == 1 else anchor.floor
+            known[columns.index[name]] = anchor.x, anchor.y, np.nan if floor is None else STOREY_M * floor
+    return known
+
+
+class Trainer:
+    def __init__(
+        self, reads: Reads, places: Places, columns: Columns, site: Site, length: int, seed: int
+    ) -> None:
+        self.notes: list[str] = []
+        self._reads, self._places, self._columns = reads, places, columns
+        self._rng = np.random.default_rng(seed)
+        self._stays, stay = cut_stays(reads, places.of(reads), columns)
+        self._examiner = Examiner(reads, stay, self._stays, columns, length, self._rng)
+        self._read_variance = _read_variance(reads, stay, self._stays, columns)
+        self._visit_variance = visit_variance(self._stays)
+        self._map_maker = None
+        placed = self._stays.take(self._stays.placed)
+        if len(np.unique(placed.place)) == len(places) and len(np.unique(placed.spot)) >= MIN_MAP_SPOTS:
+            plan = FloorPlan.of(places, site, placed.position, placed.place)
+            self._map_maker = MapMaker(
+                placed, _known_positions(site, columns, placed), plan, self._read_variance
+            )
+
+    def train(self) -> tuple[list[Expert], Blend, Motion]:
+        experts = self._experts(self._stays)
+        keys: list[Key] = []
+        sheets: list[list[Sheet]] = []
+        block_m = BLOCK_IN_PRECISIONS * self._map_maker.precision if self._map_maker else 0.1
+        for kind, held, share in folds(self._stays, block_m, self._rng):
+            seen = self._stays.take(~held)
+            windows, key = self._examiner.ask(kind, held, share, seen)
+            keys.append(key)
+            sheets.append([Sheet.fill(expert, windows) for expert in self._experts(seen)])
+        answerable = sum((key.place >= 0).sum() for key in keys)
+        if answerable < MIN_QUESTIONS:
+            self.notes.append(
+                "Too few places have a second visit to check the confidence. Collect them again."
+            )
+        blend = Blend()
+        if sum(len(key.place) for key in keys) >= MIN_QUESTIONS:
+            blend = fit_blend(experts, [*map(join, zip(*sheets, strict=True))], join(keys), self._places)
+        return experts, blend, self._motion()
+
+    def _experts(self, stays: Stays) -> list[Expert]:
+        prints = build_fingerprints(stays, self._visit_variance, self._read_variance)
+        return [prints, self._map_maker.draw(stays)] if self._map_maker else [prints]
+
+    def _motion(self) -> Motion:
+        position = self._reads.position
+        windows = Windows(self._reads, np.arange(len(position)), HISTORY_READS)
+        moved = np.abs(position - position[windows.ends + 1 - windows.sizes]).sum(axis=1) > STILL_WITHIN_M
+        windows = windows.take(np.sort(self._rng.permutation(np.flatnonzero(~moved))[:STILL_SAMPLES]))
+        parts = (read_summaries(part.batch(self._columns)) for part in windows.chunks(self._columns))
+        scores = np.concatenate([change_scores(part, self._read_variance) for part in parts])
+        return Motion.fit(scores, self._map_maker.step if self._map_maker else 1.0)

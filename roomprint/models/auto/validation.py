@@ -1,0 +1,154 @@
+"""Questions that the survey asks of itself: windows from visits and places that the experts have not seen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from roomprint.core.reads import Bools, Floats, Ints, Reads
+from roomprint.dataset.windows import Columns, Windows
+from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert, softmax
+from roomprint.models.auto.stays import Stays, group_rows
+from roomprint.models.auto.summary import Summary, summarise_windows
+
+Kind = Literal["visit", "place"]
+
+QUESTIONS_A_KIND = 900
+QUESTIONS_A_STAY = 8
+SHORT_WINDOWS = {1: 0.2, 3: 0.15}
+WALK_READS = 4
+HARDSHIP_SHARE = 0.1
+HARDSHIP_OFFSET_DB = 6.0
+HARDSHIP_LOSS = 0.25
+MIN_BLOCKS, FEW_BLOCKS = 8, 150
+SHORTLIST = 400
+SHORTLIST_WEIGHTS = np.array([*USUAL_WEIGHTS[:-1], 3.0], np.float32)
+
+
+class Key(NamedTuple):
+    """The true answer to each question, and how it was asked."""
+
+    place: Ints
+    """-1 where the rest of the survey lacks the place."""
+    position: Floats
+    size: Ints
+    revisit: Bools
+    """Whether the rest of the survey has a visit to the same spot."""
+    hard: Bools
+    """Whether it was given another device's offset or lost some transmitters."""
+
+
+class Sheet(NamedTuple):
+    """An expert's evidence on each question, for its likeliest states."""
+
+    terms: Floats
+    """[question, term, state]."""
+    listed: Bools
+    """[question, state], False in padding."""
+    misfit: Floats
+    position: Floats
+    """[question, state, 2]."""
+    places: Ints
+    shares: Floats
+
+    @classmethod
+    def fill(cls, expert: Expert, windows: Summary) -> Sheet:
+        count = len(windows.heard)
+        terms = np.zeros((count, len(USUAL_WEIGHTS), SHORTLIST), np.float32)
+        states, misfit = np.full((count, SHORTLIST), -1), np.zeros((count, SHORTLIST), np.float32)
+        for row in range(count):
+            match = expert.evidence(windows.take(row))
+            best = np.argsort(-(SHORTLIST_WEIGHTS @ match.terms))[:SHORTLIST]
+            terms[row, :, : len(best)] = match.terms[:, best] - match.terms[:, best[:1]]
+            states[row, : len(best)], misfit[row, : len(best)] = match.states[best], match.misfit[best]
+        position = np.nan_to_num(expert.position[states, :2]).astype(np.float32)
+        return cls(terms, states >= 0, misfit, position, expert.places[states], expert.shares[states])
+
+    def chances(self, weights: Floats) -> Floats:
+        return softmax(np.where(self.listed, weights.astype(np.float32) @ self.terms, -np.inf))
+
+    def hits(self, place: Ints) -> Floats:
+        """[question, state], the chance that the state lies in the true place."""
+        return (self.shares * (self.places == place[:, None, None])).sum(axis=2)
+
+    def mean_position(self, chance: Floats) -> Floats:
+        return (chance[:, None] @ self.position)[:, 0]
+
+
+Table = TypeVar("Table", Key, Sheet)
+
+
+def join(parts: Sequence[Table]) -> Table:
+    return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def pick(table: Table, rows: Bools) -> Table:
+    return table._make(column[rows] for column in table)
+
+
+def folds(stays: Stays, block_m: float, rng: np.random.Generator) -> Iterator[tuple[Kind, Bools, float]]:
+    """Each fold's kind, its held-out stays, and its share of that kind's questions.
+
+    Places are held out in blocks, and walks in legs, because close neighbours are near copies.
+    """
+    for fold in range(stays.revisit.max() + 1):
+        yield "visit", stays.revisit == fold, (stays.revisit == fold).sum() / (stays.revisit >= 0).sum()
+    cell = np.nan_to_num(stays.position // (block_m, block_m, 1))
+    block, first = group_rows(stays.leg, *np.where(stays.leg[:, None] < 0, cell, 0).T)
+    if len(first) < MIN_BLOCKS:
+        block, first = group_rows(stays.spot)
+    count = min(len(first), 10 if len(first) <= FEW_BLOCKS else 5)
+    dealt = rng.permutation(len(first))[block] % count
+    for fold in range(count):
+        held = (dealt == fold) & stays.placed
+        if held.any() and (stays.placed & ~held).any():
+            yield "place", held, 1 / count
+
+
+@dataclass(frozen=True, eq=False)
+class Examiner:
+    reads: Reads
+    stay: Ints
+    """[read]."""
+    stays: Stays
+    columns: Columns
+    length: int
+    rng: np.random.Generator
+
+    def ask(self, kind: Kind, held: Bools, share: float, seen: Stays) -> tuple[Summary, Key]:
+        """Windows of held-out reads, using only the transmitters that `seen` heard."""
+        ends, size = self._choose(held, int(np.ceil(share * QUESTIONS_A_KIND)))
+        sums = np.zeros((3, len(ends), len(self.columns)), np.float32)
+        for length in np.unique(size).tolist():
+            windows = Windows(self.reads, ends[size == length], length)
+            sums[:, size == length] = summarise_windows(windows, self.columns)
+        shifted, thinned = self.rng.random((2, len(ends), 1)) < HARDSHIP_SHARE
+        sums[0] *= 10 ** (shifted * self.rng.normal(0, HARDSHIP_OFFSET_DB, shifted.shape) / 10)
+        sums[:2] *= ~(thinned & (self.rng.random(sums.shape[1:]) < HARDSHIP_LOSS))
+        sums[:2] *= seen.summary.heard.any(axis=0)
+        place = self.stays.place[self.stay[ends]]
+        key = Key(
+            place=np.where(np.isin(place, seen.place), place, -1),
+            position=self.reads.position[ends],
+            size=size,
+            revisit=np.full(len(ends), kind == "visit"),
+            hard=(shifted | thinned)[:, 0],
+        )
+        audible = sums[1].any(axis=1)
+        return Summary(*sums[:, audible]), pick(key, audible)
+
+    def _choose(self, held: Bools, most: int) -> tuple[Ints, Ints]:
+        """Where the windows end and their sizes. Every stay is as likely as any other."""
+        rows, inside = np.arange(len(self.reads)), held[self.stay]
+        since_seen = rows - np.maximum.accumulate(np.where(inside, -1, rows))
+        reach = np.minimum(Windows(self.reads, rows, self.length).sizes, since_seen)
+        chance = reach**2 / np.bincount(self.stay, reach**2).clip(1)[self.stay]
+        count = min(most, QUESTIONS_A_STAY * held.sum(), inside.sum())
+        ends = np.sort(self.rng.choice(rows, count, replace=False, p=chance / chance.sum()))
+        shares = [*SHORT_WINDOWS.values(), 1 - sum(SHORT_WINDOWS.values())]
+        wanted = self.rng.choice([*SHORT_WINDOWS, self.length], count, p=shares)
+        wanted = np.where(self.stays.leg[self.stay[ends]] < 0, wanted, wanted.clip(max=WALK_READS))
+        return ends, np.minimum(wanted, reach[ends])

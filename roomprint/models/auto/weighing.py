@@ -1,0 +1,137 @@
+"""Fitting the experts' weights, their blend and its confidence to held-out questions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from roomprint.core.reads import Bools, Floats
+from roomprint.dataset.places import Places
+from roomprint.models.auto.blend import (
+    USUAL_CALIBRATION,
+    USUAL_GATE,
+    Blend,
+    confidence_clues,
+    gate_clues,
+    logistic,
+)
+from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert
+from roomprint.models.auto.validation import Key, Sheet, pick
+
+Loss = Callable[[Floats], tuple[float, Floats]]
+
+MIN_QUESTIONS = 20
+QUESTIONS_A_SAMPLE = 4
+"""Windows of one stay are near copies, so this many count as one against a prior."""
+LEAST_CHANCE = 1e-3
+DISTANCE_WEIGHT = 2.0
+"""How many nats an error of the usual size costs."""
+WEIGHT_SPREADS = (0.4, 0.4, 0.4, 0.2, 0.2, 0.2, 1.0, 5.0)
+GATE_SPREAD, CALIBRATION_SPREAD = 3.0, 0.5
+FALSE_ALARM_PERCENT = 1.0
+AGEING_MARGIN = 1.1
+
+
+def _fit(loss: Loss, usual: Any, spreads: Any, least: float = -np.inf) -> Floats:
+    """Minimise a summed loss, given with its gradient, under a normal prior about the usual values."""
+    usual, spreads = np.array(usual), np.array(spreads)
+
+    def objective(steps: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(usual + steps * spreads)
+        return value / QUESTIONS_A_SAMPLE + steps @ steps / 2, gradient * spreads / QUESTIONS_A_SAMPLE + steps
+
+    bounds = [(each, np.inf) for each in (least - usual) / spreads]
+    options = {"maxiter": 40, "ftol": 1e-5}
+    found = minimize(objective, 0 * usual, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return (usual + found.x * spreads).astype(np.float32)
+
+
+def _place_loss(hit: Floats, key: Key) -> tuple[float, Floats]:
+    named = key.place >= 0
+    return float(-np.log(hit + LEAST_CHANCE) @ named), -1.0 * named / (hit + LEAST_CHANCE)
+
+
+def _distance_loss(guess: Floats, key: Key, scale: float) -> tuple[float, Floats]:
+    away = np.nan_to_num(guess - key.position) / scale
+    distance = np.sqrt((away**2).sum(axis=1, keepdims=True) + 0.05**2)
+    return DISTANCE_WEIGHT * float(distance.sum()), DISTANCE_WEIGHT * away / (scale * distance)
+
+
+def _usual_error(guess: Floats, key: Key) -> float:
+    errors = np.linalg.norm(guess - key.position, axis=1)
+    return max(float(np.nanmean(errors)), 0.1) if np.isfinite(errors).any() else 1.0
+
+
+def _fit_weights(sheet: Sheet, key: Key) -> Floats:
+    hits = sheet.hits(key.place)
+    scale = _usual_error(sheet.mean_position(sheet.chances(np.array(USUAL_WEIGHTS))), key)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        chance = sheet.chances(weights)
+        surprise, by_hit = _place_loss((chance * hits).sum(axis=1), key)
+        distance, by_guess = _distance_loss(sheet.mean_position(chance), key, scale)
+        by_chance = by_hit[:, None] * hits + (sheet.position @ by_guess[..., None].astype(np.float32))[..., 0]
+        by_score = (chance * (by_chance - (chance * by_chance).sum(axis=1, keepdims=True))).astype(np.float32)
+        return surprise + distance, (sheet.terms @ by_score[..., None]).sum(axis=0, dtype=np.float64)[:, 0]
+
+    return _fit(loss, USUAL_WEIGHTS, WEIGHT_SPREADS, least=0.0)
+
+
+def _fit_gate(clues: Floats, answers: Floats, answer_loss: Loss) -> Floats:
+    """Logistic weights for the first expert's share in `answers`, which is [expert, question, ...]."""
+    gain = answers[0] - answers[1]
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        share = logistic(clues @ weights)
+        value, by_answer = answer_loss(answers[1] + (share * gain.T).T)
+        return value, (share * (1 - share) * (by_answer * gain).reshape(len(share), -1).sum(axis=1)) @ clues
+
+    return _fit(loss, USUAL_GATE, GATE_SPREAD)
+
+
+def _fit_calibration(clues: Floats, right: Bools) -> Floats:
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        odds = clues @ weights
+        return float((np.logaddexp(0, odds) - right * odds).sum()), (logistic(odds) - right) @ clues
+
+    return _fit(loss, USUAL_CALIBRATION, CALIBRATION_SPREAD)
+
+
+def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places) -> Blend:
+    """Set each expert's weights, and give the blend."""
+    if np.isnan(experts[0].position[:, 0]).any():
+        key = key._replace(position=np.full_like(key.position, np.nan))
+    # Cells made up for a survey of positions are no goal in themselves.
+    goal = key._replace(place=np.full_like(key.place, -1)) if places.scheme.cell_size else key
+    # Fingerprints answer for spots visited before, the map for those between.
+    lessons = [(key.revisit, key.place >= 0), (~key.revisit, key.revisit)]
+    for expert, sheet, choices in zip(experts, sheets, lessons, strict=False):
+        rows = next((rows for rows in choices if rows.sum() >= MIN_QUESTIONS), None)
+        if rows is not None:
+            expert.weights = _fit_weights(pick(sheet, rows), pick(goal, rows))
+    answered = [(sheet, sheet.chances(expert.weights)) for expert, sheet in zip(experts, sheets, strict=True)]
+    misfits = np.array([(chance * sheet.misfit).sum(axis=1) for sheet, chance in answered])
+
+    blend = Blend()
+    if len(experts) > 1:
+        clues = gate_clues(misfits, key.size)
+        hits = np.array([(chance * sheet.hits(key.place)).sum(axis=1) for sheet, chance in answered])
+        guesses = np.array([sheet.mean_position(chance) for sheet, chance in answered])
+        scale = _usual_error(guesses.mean(axis=0), key)
+        blend.gates[0] = _fit_gate(clues, hits, lambda hit: _place_loss(hit, key))
+        blend.gates[1] = _fit_gate(clues, guesses, lambda guess: _distance_loss(guess, key, scale))
+
+    totals = np.zeros((len(key.place), len(places)))
+    question = np.arange(len(totals))[:, None, None]
+    for share, (sheet, chance) in zip(blend.shares(misfits, key.size)[0], answered, strict=True):
+        np.add.at(totals, (question, sheet.places), (share[:, None] * chance)[..., None] * sheet.shares)
+    fair = (key.place >= 0) & ~key.hard
+    right = totals.argmax(axis=1) == key.place
+    blend.calibration = _fit_calibration(confidence_clues(totals.max(axis=1), key.size)[fair], right[fair])
+    blend.misfit_limit = np.array(
+        AGEING_MARGIN * np.percentile(misfits.min(axis=0), 100 - FALSE_ALARM_PERCENT)
+    )
+    return blend
