@@ -91,6 +91,27 @@ def test_a_room_with_one_visit_stays_in_training():
     assert all(fold.training[reads.room == "attic"].all() for fold in split.folds)
 
 
+def restarted(reads, after):
+    """The same visits again, each begun this many seconds after its original."""
+    headers = tuple(replace(each, id=f"{each.id}+") for each in reads.sessions)
+    return replace(reads, sessions=headers, time=reads.time + after, heard_at=reads.heard_at + after)
+
+
+def test_a_restarted_recording_is_held_out_with_its_first_half():
+    reads = small_home(visits=2)
+    for fold in split_reads(Reads.concat([reads, restarted(reads, 20)]), ROOMS).folds:
+        held_out = session_ids(fold.windows()[1])
+        assert len(held_out) == 8 and len({name.rstrip("+") for name in held_out}) == 4
+
+
+@pytest.mark.parametrize(("after", "words"), [(20, ["back to back"]), (500, ["one day"]), (90_000, [])])
+def test_visits_close_in_time_are_remarked_on(after, words):
+    reads = small_home(visits=1)
+    split = split_reads(Reads.concat([reads, restarted(reads, after)]), ROOMS)
+    assert split.name == "visit"
+    assert all(word in note for word, note in zip(words, split.notes, strict=True))
+
+
 def test_walks_take_turns():
     walk = ([("A", 0, 5), ("B", 1, 5)], None)
     folds = split_reads(numbered([walk] * 3), ROOMS).folds

@@ -20,13 +20,14 @@ from roomprint.benchmark.options import Options
 from roomprint.benchmark.report import write_report
 from roomprint.benchmark.results import Results
 from roomprint.benchmark.scores import Scores
+from roomprint.benchmark.second_survey import split_against, without_copies
 from roomprint.benchmark.signals import compare_signals
 from roomprint.benchmark.trials import Planner, Trial, thinned
 from roomprint.core.errors import UnsuitableSurveyError
 from roomprint.core.files import make_private_folder
 from roomprint.core.reads import Reads
 from roomprint.dataset.places import Places, Scheme
-from roomprint.dataset.splits import Split, split_against, split_reads
+from roomprint.dataset.splits import Split, split_reads
 from roomprint.labeling.survey import Survey, load_survey
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class _Plan:
         self.notes: list[str] = []
         self.twin_notes: list[str] = []
         self.reads = self._bounded(survey.reads, "survey")
-        self.split, *others = self._splits(None if test is None else self._bounded(test, "test survey"))
+        self.split, *others = self._splits(None if test is None else self._fresh(test, survey.reads))
         planner = Planner(self.scheme, options.stride)
         self.real = [planner.recorded(self.split.name, fold) for fold in self.split.folds]
         self.twin = self._twin_trials(planner)
@@ -73,6 +74,12 @@ class _Plan:
                 "--max-readings 0 uses all."
             )
         return kept
+
+    def _fresh(self, test: Reads, training: Reads) -> Reads:
+        test, copies = without_copies(test, training)
+        if copies:
+            self._remark(f"Test sessions left out as copies of training ones: {copies}.")
+        return self._bounded(test, "test survey")
 
     def _splits(self, test: Reads | None) -> list[Split]:
         """The headline's split, which must be possible, then those of the others that are."""

@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from roomprint.cli.common import Command, survey_option
+from roomprint.cli.common import Command, settings_options, survey_option
 from roomprint.core.errors import RoomprintError
-from roomprint.core.limits import MAX_WINDOW_READS
 from roomprint.core.text import printable
 from roomprint.models.registry import MODELS
 
@@ -65,20 +64,11 @@ def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> floa
 )
 @click.option("--twin/--no-twin", default=True, help="Also train and test on a simulated twin.")
 @click.option("--show-addresses", is_flag=True, help="Put transmitters' addresses and SSIDs in the report.")
-@click.option("--target", type=click.Choice(["room", "region"]), default="room", show_default=True)
-@click.option(
-    "--reads", type=click.IntRange(1, MAX_WINDOW_READS), help="Reads in a window.  [default: each model's]"
-)
 @click.option("--stride", type=click.IntRange(1), help="Reads between training windows.  [default: 1]")
 @click.option(
     "--max-readings", type=click.IntRange(0), help="Thin a larger survey; 0 uses all.  [default: 600000]"
 )
-@click.option(
-    "--max-transmitters", type=click.IntRange(0), help="The most that a network takes; 0 takes all."
-)
-@click.option("--max-steps", type=click.IntRange(0), help="The most that a network trains; 0 sets no bound.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-@click.option("--device", default="cpu", show_default=True, help="Where networks train: cpu, cuda or mps.")
+@settings_options
 @cell_options
 def command(
     survey: Path,

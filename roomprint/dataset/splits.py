@@ -15,9 +15,10 @@ from roomprint.dataset.windows import DEFAULT_READS, Windows, make_windows
 DEFAULT_FOLDS = 3
 TEST_SHARE = 0.3
 GAP_SHARE = 0.1
+SAME_VISIT_S = 60
+ONE_DAY_S = 12 * 3600
 STILL_SPOT_M = 0.5
 WALKED_SPOT_M = 2.0
-UNMISTAKABLE_READINGS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,12 @@ def place_of_reads(reads: Reads, scheme: Scheme) -> Ints:
     """[read], a code for its room, region or cell; -1 where it is unlabelled."""
     codes, keys = scheme.keys(reads)
     return np.where(np.array([any(key) for key in keys], bool)[codes], codes, -1)
+
+
+def markable(place: Ints, scheme: Scheme, training: Bools) -> Bools:
+    """[read]. A position can be marked anywhere, a room only if it was taught."""
+    taught = np.unique(place[training & (place >= 0)])
+    return place >= 0 if scheme.cell_size and len(taught) else np.isin(place, taught)
 
 
 def _pairs(group: Ints, place: Ints) -> tuple[Ints, Ints]:
@@ -97,24 +104,22 @@ class _Splitter:
         return "grid cell" if self.scheme.cell_size else self.scheme.target
 
     def fold(self, training: Bools, held_out: Bools, shares_reads: bool = False) -> tuple[Fold, ...]:
-        """The fold, or none where nothing could be trained or marked."""
-        taught = self.place[training & (self.place >= 0)]
-        scored = held_out & (self.place >= 0)
-        if not self.scheme.cell_size:  # a position can be marked anywhere, a room only if it was taught
-            scored &= np.isin(self.place, taught)
-        usable = len(taught) and scored.any()
-        return (Fold(self.reads, training, held_out, scored, shares_reads),) if usable else ()
+        scored = markable(self.place, self.scheme, training) & held_out
+        return (Fold(self.reads, training, held_out, scored, shares_reads),) if scored.any() else ()
 
     def by_group(self, group: Ints, usable: Bools | bool = True) -> tuple[Fold, ...]:
         fold_of = _deal(group, self.place, self.folds, keep_rooms=not self.scheme.cell_size)
         sides = (((fold_of != fold) & usable, fold_of == fold) for fold in range(self.folds))
         return tuple(fold for training, held_out in sides for fold in self.fold(training, held_out))
 
+    def scored_places(self, folds: tuple[Fold, ...]) -> set[int]:
+        return {place for fold in folds for place in np.unique(self.place[fold.scored]).tolist()}
+
     def finish(self, name: str, folds: tuple[Fold, ...], remedy: str, why_unscored: str = "") -> Split:
         if not folds:
             raise UnsuitableSurveyError(f"The {name} split {remedy}")
-        rooms = set(np.unique(self.place[self.place >= 0]))
-        unscored = rooms.difference(*(np.unique(self.place[fold.scored]) for fold in folds))
+        rooms = set(np.unique(self.place[self.place >= 0]).tolist())
+        unscored = rooms - self.scored_places(folds)
         if not unscored or not why_unscored or self.scheme.cell_size:
             return Split(name, folds)
         note = (
@@ -122,13 +127,36 @@ class _Splitter:
         )
         return Split(name, folds, (note,))
 
+    def _turns(self) -> tuple[Ints, Ints]:
+        """[session], its turn in time; and the same, shared by sessions that ran on at one spot."""
+        reads = self.reads
+        bounds = np.searchsorted(reads.session, np.arange(len(reads.sessions) + 1))
+        order = np.argsort(reads.time[bounds[:-1]], kind="stable")
+        last, first = bounds[1:][order[:-1]] - 1, bounds[:-1][order[1:]]
+        pause = reads.time[first] - reads.time[last]
+        moved = np.nan_to_num(reads.position[first] - reads.position[last]).any(axis=1)
+        moved |= (self.place[first] != self.place[last]) | (reads.region[first] != reads.region[last])
+        timed = np.array([header.real_times for header in reads.sessions])[order[1:]]
+        runs_on = timed & ~moved & (pause >= 0) & (pause < SAME_VISIT_S)
+        turn = np.argsort(order)
+        return turn, np.cumsum(np.append(False, ~runs_on))[turn]
+
     def visit(self) -> Split:
         reads = self.reads
         real = np.array([header.real_visit for header in reads.sessions])
-        starts = reads.time[np.searchsorted(reads.session, np.arange(len(real)))]
-        turn = np.argsort(np.argsort(starts, kind="stable"))
-        if folds := self.by_group(np.where(real, turn, -1)[reads.session]):
-            return self.finish("visit", folds, "", "which lack a second visit and stay in training")
+        apart, joined = (self.by_group(np.where(real, each, -1)[reads.session]) for each in self._turns())
+        if apart:
+            # A recording that was stopped and started again is one visit, unless most rooms have no other.
+            join = 2 * len(self.scored_places(joined)) >= len(self.scored_places(apart))
+            why = "which lack a second visit and stay in training"
+            split = self.finish("visit", joined if join else apart, "", why)
+            if not join:
+                note = f"Most {self.noun}s' visits were made back to back, so the figure is optimistic."
+            elif np.ptp(reads.time) < ONE_DAY_S and all(header.real_times for header in reads.sessions):
+                note = "All visits were made on one day, so the figure cannot show drift from day to day."
+            else:
+                return split
+            return replace(split, notes=(*split.notes, note))
         cause = f"No {self.noun} has two visits" if real.all() else "The data does not tell visits apart"
         split = self.time()
         note = (
@@ -213,37 +241,3 @@ def split_reads(
     if not (place >= 0).any():
         raise UnsuitableSurveyError(f"No read has a {scheme.target}. Add labels with `roomprint label`.")
     return SPLITS[name](_Splitter(reads, scheme, place, folds, np.random.default_rng(seed)))
-
-
-def _session_marks(reads: Reads) -> list[tuple[int, float, float]]:
-    """What a session keeps under any id, labels or clock: its size and levels."""
-    session, levels = reads.session[reads.read_of_reading], reads.dbm.astype(np.float64)
-    sums = (np.bincount(session, weights).round(2).tolist() for weights in (levels, levels**2))
-    return list(zip(np.bincount(session).tolist(), *sums, strict=True))
-
-
-def split_against(reads: Reads, test: Reads, scheme: Scheme) -> Split:
-    """Train on one table and test on another, less any session that is a copy of a training one."""
-    taught, fresh = set(_session_marks(reads)), np.ones(len(test.sessions), bool)
-    starts = set(reads.time[np.diff(reads.session, prepend=-1) != 0].tolist())
-    test_starts = test.time[np.diff(test.session, prepend=-1) != 0].tolist()
-    for each, (mark, start) in enumerate(zip(_session_marks(test), test_starts, strict=True)):
-        fresh[each] = not (mark in taught and (start in starts or mark[0] >= UNMISTAKABLE_READINGS))
-    if not fresh.any():
-        raise UnsuitableSurveyError(
-            "Every session of the test survey is also in the training survey. Test on other visits, "
-            "or leave --test out."
-        )
-    both = Reads.concat([reads, test.take(fresh[test.session])])
-    held_out, place = np.arange(len(both)) >= len(reads), place_of_reads(both, scheme)
-    splitter = _Splitter(both, scheme, place, 1, np.random.default_rng(0))
-    folds = splitter.fold(~held_out, held_out)
-    if not folds:
-        label = "a position" if scheme.cell_size else f"a {scheme.target} that the training survey has"
-        raise UnsuitableSurveyError(f"No read of the test survey is labelled with {label}. Check its labels.")
-    notes = []
-    if not fresh.all():
-        notes.append(f"Test sessions left out as copies of training ones: {np.count_nonzero(~fresh)}.")
-    if strangers := len(np.unique(place[held_out & ~folds[0].scored & (place >= 0)])):
-        notes.append(f"Not scored: test {splitter.noun}s that the training survey lacks ({strangers}).")
-    return Split("test", folds, tuple(notes))

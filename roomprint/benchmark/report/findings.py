@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from roomprint.benchmark.results import Results, Row
 
-CLOSE_POINTS, ROUGH_POINTS = 5, 15
+CLOSE_ACCURACY, CLOSE_ERROR_SHARE = 0.05, 0.1
+ROUGH_TIMES_CLOSE = 3
 MIN_MODELS_RANKED = 4
 
 OCCASION = {
@@ -54,7 +55,7 @@ def origin_warning(results: Results) -> str | None:
 def verdict(results: Results) -> str:
     best = results.best
     feat = f"names the right {noun(results)} {percent(best['accuracy'])} of the time"
-    if results.by_position and best["mean_error_m"] is not None:
+    if results.by_position:
         feat = f"is {best['mean_error_m']:.1f} m off on average"
     return f"The {best['model']} model {feat} {OCCASION[results.split]}."
 
@@ -89,17 +90,27 @@ def _accuracy(results: Results) -> Finding:
     return Finding(f"Accuracy {OCCASION[results.split]}", percent(best["accuracy"]), " ".join(sentences))
 
 
+def _score(results: Results, row: Row) -> float:
+    """Higher is better: accuracy, or where only positions count, the mean error with its sign turned."""
+    return float(-row["mean_error_m"] if results.by_position else row["accuracy"])
+
+
+def _gap(results: Results, gap: float) -> str:
+    return f"{abs(gap):.1f} m" if results.by_position else points(gap)
+
+
 def _shuffling(results: Results) -> Finding | None:
     shuffled = results.row(results.best["model"], split="shuffled")
     if not shuffled or results.split == "shuffled":
         return None
-    gap = shuffled["accuracy"] - results.best["accuracy"]
-    claim = f"A shuffled split, as in the papers, gives {percent(shuffled['accuracy'])}"
-    if gap < 0.0005:
-        return Finding("Shuffling overstates it by", "nothing", f"{claim}, which is no higher here.")
-    return Finding(
-        "Shuffling overstates it by", points(gap), f"{claim}: it tests on visits that it trained on."
-    )
+    score = _score(results, shuffled)
+    gap = score - _score(results, results.best)
+    figure = f"an error of {_gap(results, score)}" if results.by_position else percent(score)
+    claim = f"A shuffled split, as in the papers, gives {figure}"
+    if gap < (0.05 if results.by_position else 0.0005):
+        return Finding("Shuffling overstates it by", "nothing", f"{claim}, which is no better here.")
+    sentence = f"{claim}: it tests on visits that it trained on."
+    return Finding("Shuffling overstates it by", _gap(results, gap), sentence)
 
 
 def twin_pairs(results: Results) -> list[tuple[Row, Row]]:
@@ -108,29 +119,34 @@ def twin_pairs(results: Results) -> list[tuple[Row, Row]]:
 
 
 def rank_agreement(results: Results) -> float | None:
-    """Spearman's correlation of the models' accuracies on the survey and on its twin."""
+    """Spearman's correlation of the models' scores on the survey and on its twin."""
     from scipy.stats import spearmanr
 
-    sides = [[row["accuracy"] for row in side] for side in zip(*twin_pairs(results), strict=True)]
+    sides = [[_score(results, row) for row in side] for side in zip(*twin_pairs(results), strict=True)]
     if not sides or len(sides[0]) < MIN_MODELS_RANKED or min(len(set(side)) for side in sides) < 2:
         return None
     return float(spearmanr(*sides).statistic)
 
 
 def _twin(results: Results) -> Finding | None:
-    gaps = [twin["accuracy"] - row["accuracy"] for row, twin in twin_pairs(results)]
-    if not gaps:
+    if not (pairs := twin_pairs(results)):
         return None
+    gaps = [_score(results, twin) - _score(results, row) for row, twin in pairs]
     size = median(map(abs, gaps))
+    close = (
+        CLOSE_ERROR_SHARE * median(row["mean_error_m"] for row, _ in pairs)
+        if results.by_position
+        else CLOSE_ACCURACY
+    )
     lean = "too hopeful" if median(gaps) > 0 else "too gloomy"
-    trust = "close: a fair stand-in for a visit"
-    if 100 * size > CLOSE_POINTS:
-        trust = f"{lean}: " + ("a rough guide" if 100 * size <= ROUGH_POINTS else "do not rely on it")
-    sentence = f"For a typical model the simulation is {trust}."
+    trust = f"{lean}: " + ("a rough guide" if size <= ROUGH_TIMES_CLOSE * close else "do not rely on it")
+    sentence = f"For a typical model the simulation is {'close' if size <= close else trust}."
+    if results.split == "time":
+        sentence = "That says little: the twin makes new visits, and none was held out to check it against."
     if (agreement := rank_agreement(results)) is not None:
         sentence += f" Rank correlation {agreement:.2f}."
     against = "reality" if results.origin == "real" else "the survey"
-    return Finding(f"The twin differs from {against} by", points(size), sentence)
+    return Finding(f"The twin differs from {against} by", _gap(results, size), sentence)
 
 
 def findings(results: Results) -> list[Finding]:
