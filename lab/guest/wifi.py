@@ -13,9 +13,12 @@ def bssid(router: int, network: int = 0) -> str:
     return f"02:00:00:00:{router:02x}:{network:02x}"
 
 
+def _phy(router: int) -> str:
+    return Path(f"/sys/class/net/wlan{router}/phy80211/name").read_text().strip()
+
+
 def _knob(router: int, name: str) -> Path:
-    phy = Path(f"/sys/class/net/wlan{router}/phy80211/name").read_text().strip()
-    return Path("/sys/kernel/debug/ieee80211", phy, "hwsim", name)
+    return Path("/sys/kernel/debug/ieee80211", _phy(router), "hwsim", name)
 
 
 def start_router(
@@ -31,7 +34,7 @@ def start_router(
     config.write_text("\n".join(lines) + "\n")
     shell.wait_for_text(shell.start(["stdbuf", "-oL", "hostapd", config]), "AP-ENABLED")
     # The level reported is the sender's rx_rssi plus its power.
-    shell.run(["iw", "dev", f"wlan{router}", "set", "txpower", "fixed", 0])
+    shell.run(["iw", "phy", _phy(router), "set", "txpower", "fixed", 0])
     set_level(router, dbm)
     return [bssid(router, number) for number in range(len(ssids))]
 

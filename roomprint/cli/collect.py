@@ -12,7 +12,9 @@ import click
 from roomprint.cli.common import Command, say, survey_option
 
 
-def _position(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float | None, float | None]:
+def parse_position(
+    _: click.Context, __: click.Parameter, text: str | None
+) -> tuple[float | None, float | None]:
     if text is None:
         return None, None
     try:
@@ -64,7 +66,7 @@ def _stopping_cleanly() -> Iterator[None]:
     "--room", "rooms", multiple=True, metavar="NAME", help="Where you are. Repeat it for a guided walk."
 )
 @click.option("--region", metavar="NAME", help="The part of the room.")
-@click.option("--at", metavar="X,Y", callback=_position, help="Your position in metres.")
+@click.option("--at", metavar="X,Y", callback=parse_position, help="Your position in metres.")
 @click.option("--floor", type=int, help="The floor.  [default: the room's, from site.toml]")
 @click.option(
     "--duration", metavar="TIME", help="For each room, such as 90s or 5m.  [default: 3m, or a whole replay]"

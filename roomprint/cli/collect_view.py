@@ -20,7 +20,7 @@ STRONGEST_LIVE, STRONGEST_PLAIN = 8, 3
 WEAKEST_DBM, BAR_DB = -100, 3
 
 
-def place_name(labels: Labels) -> str:
+def _place_name(labels: Labels) -> str:
     position = None if labels.x is None else f"at {labels.x:g},{labels.y:g}"
     floor = None if labels.floor is None else f"floor {labels.floor}"
     return printable(", ".join(filter(None, (labels.room, labels.region, position, floor))) or "unlabelled")
@@ -28,11 +28,16 @@ def place_name(labels: Labels) -> str:
 
 def _title(visit: Visit) -> str:
     mark = "" if visit.header.origin == "recorded" else f", {visit.header.origin}"
-    return f"{place_name(visit.header.labels)} ({visit.header.backend}{mark})"
+    return f"{_place_name(visit.header.labels)} ({visit.header.backend}{mark})"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _tally(visit: Visit) -> str:
-    return f"{visit.reads} fresh reads in {visit.ticks} ticks, {len(visit.transmitters)} transmitters"
+    fresh = f"{_count(visit.reads, 'fresh read')} in {_count(visit.ticks, 'tick')}"
+    return f"{fresh}, {_count(len(visit.transmitters), 'transmitter')}"
 
 
 def _status(visit: Visit) -> str:
@@ -102,3 +107,5 @@ def watching() -> Iterator[Watcher]:
     finally:
         if (visit := view.visit) and visit.path:
             click.echo(f"Saved {_title(visit)}: {_tally(visit)}, in {printable(str(visit.path))}")
+        elif visit:
+            say("Nothing was stored, so there is no new session.")

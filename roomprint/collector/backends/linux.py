@@ -56,8 +56,9 @@ class LinuxWifi(Backend):
         self._saw_start = False
         self._last_on, self._fetched = time.monotonic(), uptime()
         with self._explained():
+            self._usable = nl80211.usable_channels(self._kernel, self.interface)
             # The plan may come from a laptop with more bands, and the kernel refuses a channel it lacks.
-            channels = self._known & nl80211.usable_channels(self._kernel, self.interface)
+            channels = self._known & self._usable
             self._rotation = Rotation(channels, self._interval, self._sweep, time.monotonic())
             self._events.join("scan")
             self._connect()
@@ -122,11 +123,10 @@ class LinuxWifi(Backend):
         request, self._request, self._saw_start = self._request, None, False
         now = time.monotonic()
         self._slower_than_tick = bool(request and scanned and now - request.made_at > self._interval)
-        if request and scanned:
-            if request.channels is None:
-                self._rotation.swept(now)
-            elif timed and scanned == set(request.channels):
-                self._rotation.timed(len(scanned), now - request.made_at)
+        if scanned >= self._usable or (scanned and request and request.channels is None):
+            self._rotation.swept(now)
+        elif timed and request and request.channels == tuple(sorted(scanned)):
+            self._rotation.timed(len(scanned), now - request.made_at)
 
     def _fetch(self) -> tuple[Reading, ...]:
         now = uptime()
