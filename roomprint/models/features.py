@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.fields import require
 from roomprint.core.reads import Floats, Ints
 from roomprint.dataset.windows import Columns, Windows
 from roomprint.labeling.site import Site
@@ -36,6 +37,12 @@ def rank_in_place(place: Ints, rng: np.random.Generator) -> Ints:
 def thinned(place: Ints, most: int, rng: np.random.Generator) -> Ints:
     """At most `most` rows, ascending. The largest places give up theirs first, so none is lost."""
     return np.sort(np.argsort(rank_in_place(place, rng), kind="stable")[:most])
+
+
+def require_indices(indices: Ints, bound: int, count: int | None = None) -> None:
+    """For arrays from a model file: ValueError unless they are a list of indices below `bound`."""
+    listed = indices.ndim == 1 and indices.dtype.kind in "iu" and 0 < len(indices) == (count or len(indices))
+    require(listed and indices.min() >= 0 and indices.max() < bound, "an index is out of range")
 
 
 def most_telling(fingerprints: Ints, place: Ints, count: int) -> Ints:
@@ -118,8 +125,10 @@ class LevelLocator(Locator):
 
     def restore(self, arrays: Arrays) -> None:
         arrays = dict(arrays)
+        require_indices(arrays["used"], len(self.columns))
         self._use(arrays.pop("used"))
         self._fill = ChannelFill(arrays.pop("donors"), arrays.pop("priors"))
+        self._fill.check(self.used)
         self._recall(arrays)
 
     @abstractmethod

@@ -13,11 +13,13 @@ from roomprint.core.reads import Floats, Ints, offsets_of
 from roomprint.dataset.windows import Windows
 from roomprint.labeling.site import Site
 from roomprint.models.base import Arrays, Prediction
-from roomprint.models.features import LevelLocator, vote
+from roomprint.models.features import LevelLocator, require_indices, vote
 
 TREES = 100
 WINDOWS_PER_TREE = 6_000
 STEPS_BETWEEN_SWEEPS = 4
+MEDIAN_STEPS = 7
+WINDOWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,14 @@ class Trees:
         right = [np.where(each < 0, each, each + root) for each, root in zip(rights, roots, strict=True)]
         return cls(roots, np.concatenate(columns), np.concatenate(thresholds), np.concatenate(right))
 
-    def __post_init__(self) -> None:
-        if ((self.right >= 0) & (self.right <= np.arange(len(self.right)))).any():
+    def check(self, columns: int, answers: int) -> None:
+        """Raise ValueError unless every walk ends at one of so many answers."""
+        nodes, leaf = len(self.right), self.right < 0
+        require_indices(self.roots, nodes)
+        require_indices(self.column, columns, count=nodes)
+        require_indices(self.threshold, 256, count=nodes)
+        require_indices(self.right + answers, answers + nodes)
+        if not np.where(leaf, self.threshold == 255, self.right > np.arange(nodes)).all():
             raise ValueError("a tree leads back to itself")
 
     def answers(self, fingerprints: Ints) -> Ints:
@@ -83,6 +91,17 @@ def _grow(
         yield column, np.where(right < 0, 255, nodes.threshold).astype(np.uint8), right
 
 
+def _geometric_median(spots: Floats) -> Floats:
+    """[window, 2] from [window, tree, 2], by Weiszfeld's steps. Unlike the mean, it ignores stray trees."""
+    x, y = spots.transpose(2, 0, 1).copy()
+    weights = np.ones_like(x)
+    for _ in range(MEDIAN_STEPS):
+        weights /= weights.sum(axis=1, keepdims=True)
+        at = [np.einsum("wt,wt->w", weights, axis)[:, None] for axis in (x, y)]
+        weights = 1 / np.sqrt((x - at[0]) ** 2 + (y - at[1]) ** 2 + 0.01)
+    return np.hstack(at)
+
+
 class Forest(LevelLocator):
     """Extremely randomised trees on mean levels: one forest for the place and one for the position."""
 
@@ -103,13 +122,13 @@ class Forest(LevelLocator):
 
     def _predict(self, windows: Windows) -> Prediction:
         parts = []
-        for first in range(0, len(windows), 2048):
-            part = windows.take(slice(first, first + 2048))
+        for first in range(0, len(windows), WINDOWS_AT_ONCE):
+            part = windows.take(slice(first, first + WINDOWS_AT_ONCE))
             fingerprints = self.fingerprints(part)
             place = self._forests["place"].answers(fingerprints)
             position = None
             if len(self._spots):
-                position = self._spots[self._forests["spot"].answers(fingerprints)].mean(axis=1)
+                position = _geometric_median(self._spots[self._forests["spot"].answers(fingerprints)])
             parts.append(self._answer(part, vote(place, np.ones(place.shape), len(self.places)), position))
         return Prediction.concat(parts)
 
@@ -122,7 +141,11 @@ class Forest(LevelLocator):
 
     def _recall(self, arrays: Arrays) -> None:
         self._spots = arrays["spots"]
+        if not np.isfinite(self._spots).all():
+            raise ValueError("a position is not a number")
         self._forests = {
             kind: Trees(*(arrays[f"{kind}.{each.name}"] for each in fields(Trees)))
             for kind in (("place", "spot") if len(self._spots) else ("place",))
         }
+        for trees, answers in zip(self._forests.values(), (len(self.places), len(self._spots)), strict=False):
+            trees.check(len(self.used), answers)

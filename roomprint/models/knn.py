@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from roomprint.core.fields import require
 from roomprint.core.reads import Floats, Ints
 from roomprint.dataset.windows import BATCH_CELLS, Windows
 from roomprint.labeling.site import Site
 from roomprint.models.base import Arrays, Prediction
-from roomprint.models.features import LevelLocator, vote
+from roomprint.models.features import LevelLocator, require_indices, vote
 
 NEIGHBOURS = 5
-POWER = 2.0
+POWER = 1.5
 
 
 def _stressed(fingerprints: Ints) -> Floats:
@@ -23,6 +24,7 @@ class NearestNeighbours(LevelLocator):
     """The training windows with the nearest mean levels vote, weighted by inverse distance.
 
     Levels are raised to a power first: a strong transmitter says more than one at the edge of hearing.
+    The distance is Dice's, |a - b|^2 / (|a|^2 + |b|^2), which does not favour windows that heard little.
     Overlapping windows are near copies, so the number of neighbours grows with the window length.
     """
 
@@ -36,16 +38,16 @@ class NearestNeighbours(LevelLocator):
         self._known, self._place, self._position = fingerprints, place, position
         self._points = _stressed(fingerprints.T.copy())
         self._norms = np.einsum("tw,tw->w", self._points, self._points)
-        smallest_place = int(np.median(np.bincount(place)))
-        self._count = min(max(NEIGHBOURS, min(NEIGHBOURS * self.reads, smallest_place // 2)), len(place))
+        usual_place = int(np.median(np.bincount(place)))
+        self._count = min(max(NEIGHBOURS, min(NEIGHBOURS * self.reads, usual_place // 2)), len(place))
 
     def _nearest(self, queries: Floats) -> tuple[Ints, Floats]:
         heard = np.flatnonzero(queries.any(axis=0))
-        squared = (-2 * queries[:, heard]) @ self._points[heard]
-        squared += self._norms
-        nearest = np.sort(np.argpartition(squared, self._count - 1, axis=1)[:, : self._count], axis=1)
-        squared = np.take_along_axis(squared, nearest, axis=1) + (queries**2).sum(axis=1, keepdims=True)
-        return nearest, 1 / (np.sqrt(np.maximum(squared, 0), dtype=np.float64) + 1)
+        distance = (-2 * queries[:, heard]) @ self._points[heard]
+        distance /= self._norms + ((queries**2).sum(axis=1, keepdims=True) + 1)
+        nearest = np.sort(np.argpartition(distance, self._count - 1, axis=1)[:, : self._count], axis=1)
+        distance = np.take_along_axis(distance, nearest, axis=1).astype(np.float64) + 1
+        return nearest, np.maximum(distance, 1e-6) ** -0.5
 
     def _predict(self, windows: Windows) -> Prediction:
         queries = _stressed(self.fingerprints(windows))
@@ -72,4 +74,6 @@ class NearestNeighbours(LevelLocator):
     def _recall(self, arrays: Arrays) -> None:
         fingerprints = np.unpackbits(arrays["heard"], axis=1, count=len(self.used))
         fingerprints[fingerprints > 0] = arrays["levels"]
+        require_indices(arrays["place"], len(self.places), count=len(fingerprints))
+        require(arrays["position"].shape == (len(fingerprints), 2), "its positions do not fit its windows")
         self._keep(fingerprints, arrays["place"], arrays["position"])

@@ -10,6 +10,7 @@ from roomprint.core.reads import Floats
 
 USUAL_EXPONENT = 3.0
 EXPONENT_BOUNDS = (1.5, 6.0)
+PRIOR_WORTH = 10.0
 HEIGHT_M = 0.5
 """Added at right angles to every distance, so that none is 0."""
 STRONGEST = 12
@@ -21,6 +22,12 @@ def decades(points: Floats, anchors: Floats) -> Floats:
     return 5 * np.log10(((points[:, None] - anchors) ** 2).sum(axis=2) + HEIGHT_M**2)
 
 
+def _exponent(further: Floats, dbm: Floats, axis: int | None = None) -> Floats:
+    """How fast levels fall with `further`, the centred decades; the usual exponent where they cannot tell."""
+    fall = PRIOR_WORTH * USUAL_EXPONENT - np.nansum(further * dbm, axis=axis)
+    return np.asarray(fall / (PRIOR_WORTH + np.nansum(further**2, axis=axis))).clip(*EXPONENT_BOUNDS)
+
+
 def find_anchor(points: Floats, dbm: Floats) -> Floats:
     """Where one transmitter must be to give these levels at these points, by ever finer grids."""
     centre = points[np.argsort(dbm)[-3:]].mean(axis=0)
@@ -28,9 +35,9 @@ def find_anchor(points: Floats, dbm: Floats) -> Floats:
     grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, 7)] * 2), axis=-1).reshape(-1, 2)
     for _ in range(4):
         candidates = centre + reach * grid
-        centre = candidates[
-            (dbm[:, None] + USUAL_EXPONENT * decades(points, candidates)).var(axis=0).argmin()
-        ]
+        distance = decades(points, candidates)
+        exponent = _exponent(distance - distance.mean(axis=0), dbm[:, None], axis=0)
+        centre = candidates[(dbm[:, None] + exponent * distance).var(axis=0).argmin()]
         reach /= 3
     return centre
 
@@ -55,9 +62,7 @@ class PathLoss:
     def fit(cls, anchors: Floats, points: Floats, dbm: Floats) -> PathLoss:
         """Least squares on levels [point, transmitter]. Each transmitter is heard at one point at least."""
         distance = np.where(np.isnan(dbm), np.nan, decades(points, anchors))
-        further = distance - np.nanmean(distance, axis=0)
-        slope = (USUAL_EXPONENT - np.nansum(further * dbm)) / (1 + np.nansum(further**2))
-        exponent = np.clip(slope, *EXPONENT_BOUNDS)
+        exponent = _exponent(distance - np.nanmean(distance, axis=0), dbm)
         at_1m = dbm + exponent * distance
         heard = (~np.isnan(dbm)).sum(axis=0)
         variance = (np.nanvar(at_1m, axis=0) * heard + 5.0**2) / heard
@@ -111,4 +116,4 @@ class PathLoss:
             better = misfit(trial)[2] < cost
             at, damping = np.where(better[:, None], trial, at), damping * np.where(better, 0.3, 10)
         first, second = np.split(misfit(at)[2], 2)
-        return np.where((first <= second + 1e-9)[:, None], *np.split(at, 2))
+        return np.where((first <= second + 1e-9)[:, None], at[: len(dbm)], at[len(dbm) :])

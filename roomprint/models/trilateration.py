@@ -8,11 +8,12 @@ from typing import ClassVar
 import numpy as np
 
 from roomprint.core.errors import UnsuitableSurveyError
+from roomprint.core.fields import require
 from roomprint.core.reads import Floats, Ints
 from roomprint.dataset.windows import Windows
 from roomprint.labeling.site import Anchor, Site
 from roomprint.models.base import Arrays, Prediction
-from roomprint.models.features import LevelLocator, thinned
+from roomprint.models.features import LevelLocator, require_indices, thinned
 from roomprint.models.ranging import USUAL_EXPONENT, PathLoss, find_anchor
 
 USUAL_DBM_AT_1M = -40.0
@@ -43,7 +44,7 @@ class Trilateration(LevelLocator):
 
     def _learn(self, windows: Windows, place: Ints, site: Site, rng: np.random.Generator) -> None:
         dbm, position = self.mean_levels(windows), windows.reads.position[windows.ends]
-        placed = ~np.isnan(position).any(axis=1)
+        placed = ~np.isnan(position.sum(axis=1))
         given = [site.transmitters.get(each.id) for each in self.used.transmitters]
         if placed.any():
             self._fit_path_loss(given, *_by_point(position[placed], dbm[placed]), rng)
@@ -65,8 +66,8 @@ class Trilateration(LevelLocator):
         if len(self._ranged) < FEWEST_ANCHORS:
             raise UnsuitableSurveyError(
                 f"Trilateration needs the positions of {FEWEST_ANCHORS} transmitters and has "
-                f"{len(self._ranged)}. Add them to site.toml, or record at {FEWEST_POINTS_FOR_ANCHOR} or more "
-                "known points with `collect --at X,Y` so that they can be estimated."
+                f"{len(self._ranged)}. Add them to site.toml, or record at {FEWEST_POINTS_FOR_ANCHOR} or "
+                "more known points with `collect --at X,Y` so that they can be estimated."
             )
 
     def _fit_path_loss(
@@ -126,3 +127,8 @@ class Trilateration(LevelLocator):
         self._model = PathLoss(*(arrays[each.name] for each in fields(PathLoss)))
         for name in self._KEPT:
             setattr(self, f"_{name}", arrays[name])
+        require_indices(self._ranged, len(self.used), count=len(self._model.anchors))
+        require_indices(self._landmark_place, len(self.places), count=len(self._landmarks))
+        require(
+            len(self._model.noise_db) == len(self._model.dbm_at_1m) == len(self._ranged), "it lacks levels"
+        )

@@ -11,13 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from roomprint.core.fields import require
 from roomprint.core.reads import Bools, Floats, Ints
 from roomprint.dataset.windows import Batch, Columns, Windows
 
 UNHEARD_DBM = -105.0
 DONORS = 256
 DONORS_PER_CHANNEL = 32
-DONOR_LIKENESS_DB = 8.0
+DONOR_LIKENESS_DB = 4.0
 USUAL_NOISE_DB = 3.0
 
 
@@ -93,6 +94,12 @@ class ChannelFill:
             lacking, having = np.flatnonzero(scans[:, column] == 0), np.flatnonzero(scans[:, column])
             donors[:, lacking, column] = donors[:, rng.choice(having, len(lacking)), column]
         return cls(donors.astype(np.float16), priors)
+
+    def check(self, columns: Columns) -> None:
+        """For arrays from a model file: ValueError unless they can fill these columns."""
+        sizes = self.donors.shape[::2], self.priors.shape
+        require(sizes == ((3, len(columns)), (5, len(columns))), "its donors do not fit its transmitters")
+        require(self.donors.size or not any(each.mhz for each in columns.transmitters), "it has no donors")
 
     def levels(self, windows: Windows, columns: Columns) -> Floats:
         """[window, read, transmitter] in dBm, NaN where unheard and in padding."""

@@ -88,7 +88,8 @@ def train_topology(
     """Ten runs, for `request.epochs` or until their mean training loss has stopped falling."""
     names, ((images, places), (test_images, truth)) = series_data(survey, split, fold, request.seed, averaged)
     *seeds, batches = np.random.default_rng([request.seed, *topology]).integers(2**63, size=RUNS + 1).tolist()
-    networks = [SeriesNet(Shape(*images.shape[1:], len(names)), topology).initialise(seed) for seed in seeds]
+    shape = Shape(1, images.shape[2], images.shape[3], len(names))
+    networks = [SeriesNet(shape, topology).initialise(seed) for seed in seeds]
     bank, plateau = SeriesBank(networks, batches, request.device), Plateau(2, LEAST_GAIN)
     steps_an_epoch = max(1, len(places) // BATCH)
     most = request.epochs or max(1, (QUICK_STEPS if request.quick else MOST_STEPS) // steps_an_epoch)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
@@ -17,6 +18,17 @@ from roomprint.dataset.splits import split_reads
 from roomprint.dataset.twin.paper import REALISATIONS, SIGMA_DB, PaperLayout
 from roomprint.labeling.survey import Survey
 from roomprint.models.base import Settings
+from roomprint.models.networks.architectures import (
+    CLASSIC_NN,
+    CLASSIC_NN2,
+    CNN_LOC_WC,
+    CNN_LOC_WOC,
+    Cnn,
+    Perceptron,
+    Shape,
+)
+from roomprint.models.networks.image import RadioImage
+from roomprint.models.networks.training import PAPER_OPTIMISERS, Recipe, Trainer
 from roomprint.models.ranging import PathLoss
 from roomprint.models.registry import create_model
 
@@ -37,12 +49,12 @@ class Design(NamedTuple):
 CONTROL = "CNNLocWC without the plane"
 PRINTED = "CNNLocWC, eq. 3 as printed"
 DESIGNS = {
-    "Classic NN": Design((1500, 3000, 2000, 1200, 120), False),
-    "Classic NN2": Design((100, 200, 120), False),
-    "CNNLocWoC": Design((200, 120)),
-    "CNNLocWC": Design((200, 300), kurtosis="deviation"),
-    PRINTED: Design((200, 300), kurtosis="printed"),
-    CONTROL: Design((200, 300)),
+    "Classic NN": Design(CLASSIC_NN, False),
+    "Classic NN2": Design(CLASSIC_NN2, False),
+    "CNNLocWoC": Design(CNN_LOC_WOC),
+    "CNNLocWC": Design(CNN_LOC_WC, kurtosis="deviation"),
+    PRINTED: Design(CNN_LOC_WC, kurtosis="printed"),
+    CONTROL: Design(CNN_LOC_WC),
     "0 layers": Design((120,), False),
     "1 layer": Design((200,)),
     "3 layers": Design((120, 200, 300)),
@@ -95,12 +107,6 @@ def train_network(
     scene: Scene, method: str, optimiser: str, batch: int, steps: int, seed: int, device: str
 ) -> list[Row]:
     """Train for a fixed number of steps. The test windows are only ever scored, never consulted."""
-    import torch
-
-    from roomprint.models.networks.architectures import Cnn, Perceptron, Shape
-    from roomprint.models.networks.image import RadioImage
-    from roomprint.models.networks.training import PAPER_OPTIMISERS, Recipe, Trainer
-
     layout, training, tests = simulate(scene)
     design, dbm = DESIGNS[method], torch.from_numpy(training.dbm)
     image = RadioImage(scene.aps, design.kurtosis).fit(dbm)

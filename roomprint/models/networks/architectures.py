@@ -17,6 +17,7 @@ from roomprint.models.networks.first_block import FirstBlock
 DROPOUT = 0.3
 CONVNET_DROPOUT = 0.1
 CONVNET_KERNEL = 3
+POSITIONS_AT_ONCE = 2_500
 
 CNN_LOC_WOC = (200, 120)
 CNN_LOC_WC = (200, 300)
@@ -41,6 +42,7 @@ class Network(nn.Module):
     generator: torch.Generator
     positions = 1
     """At how many positions of a window each weight outside the dense layers is used."""
+    windows_at_once = 512
 
     def initialise(self, seed: int) -> Self:
         """Glorot's uniform weights, since they suit layers both with and without a ReLU, and zero biases."""
@@ -67,6 +69,10 @@ class Network(nn.Module):
             return features
         kept = torch.rand(features.shape, generator=self.generator, device=features.device) >= rate
         return features * kept / (1 - rate)
+
+    def scores(self, images: Tensor) -> Tensor:
+        """As calling the network, but in parts that fit the processor's cache."""
+        return torch.cat([self(part) for part in images.split(self.windows_at_once)])
 
     def loss(self, images: Tensor, places: Tensor) -> Tensor:
         return functional.cross_entropy(self(images).float(), places)
@@ -100,6 +106,7 @@ class Cnn(Network):
         self.first = FirstBlock(first)
         self.later = nn.ModuleList(layer.to(memory_format=torch.channels_last) for layer in later)
         self.positions = math.ceil(shape.transmitters / 2) * math.ceil(shape.reads / 2)
+        self.windows_at_once = math.ceil(POSITIONS_AT_ONCE / self.positions)
         self.hidden, self.output = _dense(self.positions * filters[-1], 120, shape.places)
 
     def forward(self, images: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -22,15 +23,14 @@ from roomprint.models.networks.architectures import Network, Shape
 from roomprint.models.networks.image import READINGS_OF_EQ_3, RadioImage
 from roomprint.models.networks.training import (
     PAPER_OPTIMISERS,
-    SCORING_WINDOWS,
     SMALL_NETWORK_ADAM,
-    Optimiser,
     Plateau,
     Recipe,
     Trainer,
 )
 
 BATCH = 64
+SMALL_NETWORK_RECIPE = Recipe(BATCH, SMALL_NETWORK_ADAM, anneal=True)
 CHECKS = 12
 PATIENCE = 3
 MOST_VALIDATION_WINDOWS = 256
@@ -55,7 +55,7 @@ def _validation(place: Ints, rng: np.random.Generator) -> Bools:
 
 class NetworkLocator(LevelLocator):
     default_transmitters = 32
-    optimiser: ClassVar[Optimiser] = staticmethod(PAPER_OPTIMISERS["Adam"])
+    recipe = Recipe(BATCH, PAPER_OPTIMISERS["Adam"], anneal=True)
 
     image: RadioImage
     network: Network
@@ -104,7 +104,7 @@ class NetworkLocator(LevelLocator):
         images = self.image.fit(dbm)(dbm)
         held = torch.from_numpy(_validation(place[kept], rng))
         first_weights, batches = rng.integers(2**63, size=2).tolist()
-        recipe = Recipe(BATCH, self.optimiser, self._step_bound(), anneal=True)
+        recipe = replace(self.recipe, steps=self._step_bound())
         self.network.initialise(first_weights)
         trainer = Trainer(self.network, images[~held], places[~held], recipe, batches, self.settings.device)
         watched = held if held.any() else ~held
@@ -113,7 +113,8 @@ class NetworkLocator(LevelLocator):
 
     def _train(self, trainer: Trainer, images: Tensor, places: Tensor) -> None:
         between_checks = math.ceil(min(trainer.recipe.steps or MOST_STEPS, MOST_STEPS) / CHECKS)
-        plateau, least, best = Plateau(PATIENCE), math.inf, {}
+        plateau, least = Plateau(PATIENCE), math.inf
+        best: dict[str, Tensor] = {}
         while not trainer.finished:
             trainer.advance(between_checks)
             loss = functional.cross_entropy(trainer.scores(images), places).item()
@@ -130,8 +131,7 @@ class NetworkLocator(LevelLocator):
 
     def _predict(self, windows: Windows) -> Prediction:
         with torch.inference_mode():
-            images = self.image(self.inputs(windows))
-            scores = torch.cat([self.network(part) for part in images.split(SCORING_WINDOWS)])
+            scores = self.network.scores(self.image(self.inputs(windows)))
         return self._answer(windows, scores.double().softmax(dim=1).numpy())
 
     def _learnt(self) -> Arrays:
@@ -154,7 +154,7 @@ class ConvNet1D(NetworkLocator):
     """
 
     name = "convnet1d"
-    optimiser = staticmethod(SMALL_NETWORK_ADAM)
+    recipe = SMALL_NETWORK_RECIPE
 
     def _layers(self, shape: Shape) -> Network:
         return layers.SeriesNet(shape, layers.Topology())
@@ -214,7 +214,7 @@ class Gru(NetworkLocator):
     """The recurrent network that the 1D paper leaves for later; the design is ours."""
 
     name = "gru"
-    optimiser = staticmethod(SMALL_NETWORK_ADAM)
+    recipe = SMALL_NETWORK_RECIPE
 
     def _layers(self, shape: Shape) -> Network:
         return layers.Recurrent(shape)
@@ -224,7 +224,7 @@ class Autoencoder(NetworkLocator):
     """The denoising autoencoder that the 1D paper leaves for later; the design is ours."""
 
     name = "autoencoder"
-    optimiser = staticmethod(SMALL_NETWORK_ADAM)
+    recipe = SMALL_NETWORK_RECIPE
 
     def _layers(self, shape: Shape) -> Network:
         return layers.Denoiser(shape)

@@ -15,7 +15,6 @@ from roomprint.models.networks.architectures import Network
 
 BF16_MULTIPLICATIONS = 500_000
 """Below this many a window, converting to bf16 costs more than it saves."""
-SCORING_WINDOWS = 128
 
 Optimiser = Callable[[Iterable[Tensor]], torch.optim.Optimizer]
 
@@ -115,8 +114,7 @@ class Trainer:
         """[window, place] on the CPU, at the precision of training."""
         self.network.eval()
         with torch.no_grad(), self._precision():
-            parts = [self.network(part) for part in self._placed(images).split(SCORING_WINDOWS)]
-        return torch.cat(parts).float().cpu()
+            return self.network.scores(self._placed(images)).float().cpu()
 
 
 class Plateau:
