@@ -90,7 +90,7 @@ def _confusion(rows: list[Row], split: str) -> Confusion:
     entries = np.column_stack([pairs, np.bincount(pair.ravel(), count).astype(int)]).tolist()
     shown = [printable(name) for name in names.tolist()]
     title = f"Figure 6: the best run of {CHOSEN}, {split} split, % of each true room"
-    return Confusion.of(title, shown, room_order(shown, entries), entries)
+    return Confusion.of(title, shown, room_order(shown), entries)
 
 
 def _confusion_table(confusion: Confusion) -> Table:
