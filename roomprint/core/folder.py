@@ -76,7 +76,7 @@ class SurveyFolder:
                     undo.callback(_remove_if_empty, folder)
             # All is written before anything shows, so even a killed process leaves no part of a session.
             with TemporaryDirectory(prefix=".draft-", dir=self.sessions_folder) as drafts:
-                written = {}
+                written: dict[Path, Path] = {}
                 for session_id, pieces in groupby(chain(*map(session_texts, tables)), itemgetter(0)):
                     written[targets[session_id]] = draft = Path(drafts, str(len(written)))
                     with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:

@@ -1,65 +1,127 @@
-"""Importing files into a survey."""
+"""Importing files into a survey: all of them or, if one fails, none."""
 
+import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
-from roomprint.core.reads import Reads
-from roomprint.core.records import SessionHeader, Transmitter, is_possible_level
-from roomprint.dataset.importing.grouping import read_starts
+from roomprint.core.reads import Reads, factorize
+from roomprint.dataset.importing.anchors import read_anchors
+from roomprint.dataset.importing.formats import read_file
+from roomprint.dataset.importing.headings import listed
+from roomprint.dataset.importing.identity import unseen, with_ids
+from roomprint.dataset.importing.options import ImportOptions
+from roomprint.dataset.importing.peers import WHEREAMI_STATE, whereami_files
+from roomprint.labeling.rooms import existing_rooms, resolve_room
 from roomprint.labeling.site import Anchor
 from roomprint.labeling.site_file import add_transmitters
 
+log = logging.getLogger(__name__)
+
+AnyPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Imported:
+    sessions: int
+    reads: int
+    readings: int
+    sessions_present: int
+    """Those that the survey already had."""
+    impossible_levels: int
+
+    @classmethod
+    def count(cls, offered: Sequence[Reads], added: Sequence[Reads], impossible: int) -> "Imported":
+        sessions = sum(len(each.sessions) for each in added)
+        present = sum(len(each.sessions) for each in offered) - sessions
+        return cls(sessions, sum(map(len, added)), sum(len(each.dbm) for each in added), present, impossible)
+
+    def __str__(self) -> str:
+        def many(count: int, noun: str) -> str:
+            return f"{count:,} {noun}{'s' * (count != 1)}"
+
+        added = (
+            f"{many(self.sessions, 'session')}, {many(self.reads, 'read')}, {many(self.readings, 'reading')}"
+        )
+        parts = [f"Imported {added}." if self.sessions else "Imported no new sessions."]
+        if self.sessions_present:
+            parts.append(f"The survey already had {many(self.sessions_present, 'session')}.")
+        if self.impossible_levels:
+            parts.append(f"Dropped {many(self.impossible_levels, 'impossible level')}.")
+        return " ".join(parts)
+
+
+def _read(path: Path, options: ImportOptions) -> tuple[list[tuple[str, Reads]], int]:
+    if not (path.is_dir() or path.is_file()):
+        raise RoomprintError(f"There is no file {path}.")
+    if path.is_dir():
+        if options.format not in (None, "whereami"):
+            raise RoomprintError(f"{path} is a folder. Name the files in it.")
+        options = replace(options, format="whereami")
+    results = {
+        str(file): read_file(file, options) for file in (whereami_files(path) if path.is_dir() else [path])
+    }
+    tables = [(source, reads) for source, (reads, _) in results.items() if reads is not None]
+    if not tables:
+        raise RoomprintError(
+            f"{path} holds no readings between -127 and 0 dBm. A table needs the columns time, transmitter "
+            "and rssi, or a column of levels for each transmitter."
+        )
+    for source, reads in tables:
+        if not reads.sessions[0].real_times:
+            log.info("%s has no times, so its scans are spaced a second apart and marked as untimed.", source)
+    return tables, sum(impossible for _, impossible in results.values())
+
+
+def _with_one_spelling(reads: Reads, spellings: dict[str, str], existing: set[str]) -> Reads:
+    """`Kitchen` and `kitchen` are one room. Spacing is left alone, since `P1_2` and `P1_-2` are two."""
+    codes, rooms = factorize(reads.room.tolist())
+    chosen = [room if room in existing else spellings.setdefault(room.casefold(), room) for room in rooms]
+    for room, spelling in zip(rooms, chosen, strict=True):
+        if room != spelling:
+            log.warning("Taking %r to be the room %r.", room, spelling)
+    return reads if chosen == rooms else replace(reads, room=np.array(chosen, object)[codes])
+
+
+def _check_heard(anchors: Mapping[str, Anchor], tables: Sequence[Reads]) -> None:
+    heard = {each.id for reads in tables for each in reads.transmitters}
+    if tables and (silent := [name for name in anchors if name not in heard]):
+        log.warning("These transmitters have a position but no reading: %s.", listed(silent))
+
 
 def import_files(
-    files: Iterable[Path], survey: str | os.PathLike[str], transmitters: Path | None = None
-) -> int:
-    folder, count = SurveyFolder(survey), 0
-    for file in files:
-        t = pd.read_csv(
-            file, dtype=dict.fromkeys(("session", "transmitter", "room", "region", "device"), str)
-        )
-        t = t[is_possible_level(t["rssi"])].sort_values(["session", "time"], kind="stable")
-        t = t.reindex(
-            columns=["session", "time", "transmitter", "rssi", "room", "region", "x", "y", "floor", "device"]
-        )
-        session, ids = pd.factorize(t["session"])
-        transmitter, names = pd.factorize(t["transmitter"])
-        room, region, device = (
-            t[key].astype(object).fillna("").to_numpy(object) for key in ("room", "region", "device")
-        )
-        ms = (t["time"].to_numpy() * 1000).round().astype(np.int64)
-        first = np.diff(session, prepend=-1) != 0
-        cut = first | (room != np.roll(room, 1)) | (region != np.roll(region, 1))
-        offsets = np.append(np.flatnonzero(read_starts(ms, cut, 0.4)), len(t))
-        last = offsets[1:] - 1
-        reads = Reads(
-            tuple(
-                SessionHeader(i, "imported", device=d or None)
-                for i, d in zip(ids, device[first], strict=True)
-            ),
-            tuple(map(Transmitter, names)),
-            (None,),
-            session[last],
-            np.arange(len(last)),
-            ms[last] / 1000,
-            np.zeros(len(last), np.int32),
-            room[last],
-            region[last],
-            t["x"].to_numpy(float)[last],
-            t["y"].to_numpy(float)[last],
-            t["floor"].to_numpy(float)[last],
-            offsets,
-            transmitter,
-            t["rssi"].to_numpy(np.float32),
-            ms / 1000,
-        )
-        count += len(folder.add(reads))
-    if transmitters:
-        rows = pd.read_csv(transmitters).to_dict("records")
-        add_transmitters(folder.site_file, {row.pop("transmitter"): Anchor(**row) for row in rows})
-    return count
+    files: AnyPath | Iterable[AnyPath],
+    survey: AnyPath,
+    transmitters: AnyPath | None = None,
+    options: ImportOptions | None = None,
+) -> Imported:
+    """Add the files' sessions to a survey, and the positions in the table `transmitters` to its site."""
+    folder, options = SurveyFolder(survey), options or ImportOptions()
+    if folder.path.exists() and not folder.path.is_dir():
+        raise RoomprintError(f"{folder.path} is a file. --survey names the folder to import into.")
+    if options.room is not None:
+        options = replace(options, room=resolve_room(folder.path, options.room))
+    anchors = read_anchors(Path(transmitters), options.encoding) if transmitters else {}
+    existing = existing_rooms(folder.path)
+    spellings = {room.casefold(): room for room in reversed(existing)}
+    tables, impossible = [], 0
+    for path in map(Path, [files] if isinstance(files, str | os.PathLike) else files):
+        if path.name == WHEREAMI_STATE:
+            continue
+        found, dropped = _read(path, options)
+        impossible += dropped
+        for source, reads in found:
+            tables.append(
+                (source, with_ids(_with_one_spelling(reads, spellings, set(existing)), options.prefix))
+            )
+    offered, added = [reads for _, reads in tables], unseen(tables, folder)
+    _check_heard(anchors, offered)
+    with folder.adding(added):
+        if anchors:
+            add_transmitters(folder.site_file, anchors)
+    return Imported.count(offered, added, impossible)

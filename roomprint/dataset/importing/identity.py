@@ -1,0 +1,100 @@
+"""Telling whether a survey already has a session, and naming sessions so that it can be told."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+import numpy as np
+import orjson
+
+from roomprint.core.errors import RoomprintError
+from roomprint.core.folder import SurveyFolder
+from roomprint.core.reads import Reads
+from roomprint.core.session_reader import load_session
+
+NAMING_READS = 10
+EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def _made_up_id(reads: Reads, first: int, last: int) -> str:
+    """From the session's opening reads, not the file's name, so a renamed or grown copy is recognised."""
+    header = reads.sessions[reads.session[first]]
+    entries = slice(reads.offsets[first], reads.offsets[min(last, first + NAMING_READS)])
+    ids = [reads.transmitters[code].id for code in reads.transmitter[entries].tolist()]
+    heard = sorted(zip(reads.heard_at[entries].tolist(), ids, reads.dbm[entries].tolist(), strict=True))
+    content = [header.device, heard, None if header.real_times else reads.room[first]]
+    digest = hashlib.sha256(orjson.dumps(content)).hexdigest()[:8]
+    if not header.real_times:
+        return f"scan{int(reads.time[first]) + 1:06}-{digest}"
+    return f"{EPOCH + timedelta(seconds=max(0, reads.time[first])):%Y%m%d-%H%M%S}-{digest}"
+
+
+def _bounds(reads: Reads) -> Iterator[tuple[int, int]]:
+    return pairwise(np.searchsorted(reads.session, np.arange(len(reads.sessions) + 1)).tolist())
+
+
+def with_ids(reads: Reads, prefix: str) -> Reads:
+    headers = (
+        header
+        if header.id and not prefix
+        else replace(header, id=prefix + (header.id or _made_up_id(reads, *bounds)))
+        for header, bounds in zip(reads.sessions, _bounds(reads), strict=True)
+    )
+    return replace(reads, sessions=tuple(headers))
+
+
+def _readings(session: Reads) -> tuple[list[str], bytes]:
+    """In an order that does not depend on the order of a file's rows and columns."""
+    ids, rank = np.unique(np.array([each.id for each in session.transmitters], object), return_inverse=True)
+    table = np.array(
+        [(session.heard_at * 1000).round(), rank[session.transmitter], (session.dbm * 100).round()]
+    )
+    return ids.tolist(), (table[:, np.lexsort(table)] + 0.0).tobytes()
+
+
+def _same_labels(one: Reads, other: Reads) -> bool:
+    if len(one) != len(other):
+        return False
+    numbers = (np.column_stack([each.position, each.floor]) for each in (one, other))
+    names = (one.room == other.room) & (one.region == other.region)
+    return bool(names.all() and np.isclose(*numbers, rtol=0, atol=1e-5, equal_nan=True).all())
+
+
+def _check_same(source: str, new: Reads, holder: object, held: Reads) -> None:
+    name = new.sessions[0].id
+    if len(new.dbm) != len(held.dbm) or _readings(new) != _readings(held):
+        raise RoomprintError(
+            f"{source} has a session {name!r}, and {holder} has one of that id with other readings. "
+            "Nothing was imported. If they are different visits, keep both with --prefix; if one is a longer "
+            "copy, import it into a new --survey."
+        )
+    if not _same_labels(new, held):
+        raise RoomprintError(
+            f"{source} has a session {name!r}, and {holder} has its readings with other labels or reads. "
+            "Nothing was imported. Change labels with `roomprint label`, or use another --survey."
+        )
+
+
+def unseen(tables: Sequence[tuple[str, Reads]], folder: SurveyFolder) -> list[Reads]:
+    """Without the sessions that the survey or an earlier table has. Others of a known id are refused."""
+    stored = {file.name for file in folder.session_files()}
+    earlier: dict[str, tuple[str, Reads, tuple[int, int]]] = {}
+    kept = []
+    for source, reads in tables:
+        new = np.ones(len(reads.sessions), bool)
+        for index, (header, bounds) in enumerate(zip(reads.sessions, _bounds(reads), strict=True)):
+            if header.id in earlier:
+                holder, table, rows = earlier[header.id]
+                held = table.take(np.arange(*rows))
+            elif stored and (file := folder.session_file(header.id)).name in stored:
+                holder, held = str(folder.path), load_session(file)
+            else:
+                earlier[header.id] = source, reads, bounds
+                continue
+            _check_same(source, reads.take(np.arange(*bounds)), holder, held)
+            new[index] = False
+        if new.any():
+            kept.append(reads if new.all() else reads.take(new[reads.session]))
+    return kept

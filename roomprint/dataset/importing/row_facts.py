@@ -1,0 +1,47 @@
+"""What a row of a long or wide table says besides levels: its time, labels and session."""
+
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+
+from roomprint.core.reads import Ints
+from roomprint.core.records import Origin
+from roomprint.dataset.importing.options import ImportOptions
+from roomprint.dataset.importing.table import Table
+from roomprint.dataset.importing.times import STEPS_SAMPLED, table_times
+
+TEXT_ROLES = ("session", "room", "region", "device", "origin", "backend", "real_times", "real_visit")
+
+
+def stream_of(columns: dict[str, Any], rows: int) -> Ints:
+    """Equal for the first rows that repeat one measurement."""
+    keys = [
+        columns[role][:STEPS_SAMPLED]
+        for role in ("session", "device", "room", "transmitter")
+        if role in columns
+    ]
+    frame = pd.DataFrame(dict(enumerate([np.zeros(min(rows, STEPS_SAMPLED)), *keys])))
+    return frame.groupby(list(frame), observed=True).ngroup().to_numpy()
+
+
+def row_facts(table: Table, options: ImportOptions, **columns: Any) -> pd.DataFrame:
+    """The columns of a table of readings that the rows give, after `columns`."""
+    for role in TEXT_ROLES:
+        if role in table.roles and ((texts := table.texts(table.roles[role])) != "").any():
+            columns[role] = texts
+    if "session" in columns:
+        problem = "names no session. Fill the column down, or leave it out with --ignore."
+        table.check(table.roles["session"], columns["session"] == "", problem)
+    if "origin" in columns and not set(columns["origin"].categories) <= {"", *get_args(Origin)}:
+        del columns["origin"]  # another tool's column of that name
+    if "x" in table.roles or "y" in table.roles:
+        columns["x"], columns["y"] = table.positions()
+    if "floor" in table.roles:
+        columns["floor"] = table.floors()
+    if "session_interval" in table.roles:
+        interval = columns["session_interval"] = table.numbers(column := table.roles["session_interval"])
+        table.check(column, (interval <= 0) | (interval > 86_400), "is not an interval in seconds.")
+    if (times := table_times(table, stream_of(columns, len(table)), options)) is not None:
+        columns["time"] = times
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)

@@ -1,0 +1,139 @@
+"""Reading CSV, TSV and Excel files into a table."""
+
+import csv
+import io
+import logging
+import re
+import warnings
+import zipfile
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from roomprint.core.errors import RoomprintError
+from roomprint.core.limits import MAX_TRANSMITTERS
+from roomprint.dataset.cell_text import from_cell
+from roomprint.dataset.importing import headings
+from roomprint.dataset.importing.options import ImportOptions
+from roomprint.dataset.importing.table import MISSING, Table
+from roomprint.dataset.importing.text_files import check_unpacked_size, open_text
+
+log = logging.getLogger(__name__)
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+NUMBER_ROLES = ("time", "rssi", "read", "x", "y", "z", "floor", "mhz", "session_interval")
+SUMMARY_WORDS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+MISFIT = "Put quotes around cells that hold the separator, or save the table again from a spreadsheet."
+
+
+def _sheet_text(path: Path, sheet: str | None) -> str:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked_size(path, sum(member.file_size for member in archive.infolist()))
+        with warnings.catch_warnings(action="ignore"):  # about styles that openpyxl leaves out
+            sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    except (RoomprintError, ImportError):
+        raise
+    except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
+        raise RoomprintError(f"{path} is no readable Excel workbook ({error}). Save it again.") from error
+    texts = {name: cells.to_csv(header=False, index=False) for name, cells in sheets.items()}
+    if sheet is not None:
+        found = [name for name in texts if name.casefold() == sheet.casefold()]
+    else:
+        found = [name for name, text in texts.items() if re.search(r"(?m)(^|,)-\d", text)] or list(texts)
+    if len(found) != 1:
+        raise RoomprintError(
+            f"{path} has the sheets {headings.listed(list(texts))}. Choose one with --sheet."
+        )
+    return texts[found[0]]
+
+
+def _cells(source: str, file: IO[str], text_columns: list[int], width: int, **layout: Any) -> pd.DataFrame:
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                file,
+                names=range(width),
+                index_col=False,
+                dtype=dict.fromkeys(text_columns, object),  # as "category", 007 would become 7
+                keep_default_na=False,
+                na_values={place: MISSING for place in range(width) if place not in text_columns},
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                **layout,
+            )
+    except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
+        cause = str(error).rpartition("C error: ")[2].strip()
+        raise RoomprintError(f"{source} is no regular table: {cause}. {MISFIT}") from error
+
+
+def _without_repeated_header(table: Table, header: headings.Row) -> Table:
+    """Files joined with `cat` keep the header of each."""
+    repeated = np.ones(len(table), bool)
+    for place, name in enumerate(header[: table.cells.shape[1]]):
+        if name and not headings.NUMBER.fullmatch(name):
+            if table.cells[place].dtype.kind != "O":
+                return table
+            repeated &= table.cells[place].isin([name, f"\ufeff{name}"]).to_numpy()
+    return table if repeated.all() else table.rows(~repeated)
+
+
+def _without_summary(table: Table) -> Table:
+    """A last row that totals or averages the others is no reading."""
+    for row in range(len(table) - 1, max(0, len(table) - 5), -1):
+        cells = table.cells.iloc[row, : min(3, table.cells.shape[1])].dropna()
+        if SUMMARY_WORDS.fullmatch(next(filter(None, (str(cell).strip() for cell in cells)), "")):
+            log.warning("%s: leaving out row %d, which sums up the others.", table.source, cells.name)
+            table = table.rows(np.arange(len(table)) != row)
+    return table
+
+
+def _parse(
+    source: str, opened: Callable[[], AbstractContextManager[IO[str]]], options: ImportOptions
+) -> Table:
+    with opened() as file:
+        lines = list(islice(file, 2 * headings.SAMPLE_ROWS))
+    separator, rows = headings.split_sample(lines)
+    if not any(map(any, rows)):
+        raise RoomprintError(f"{source} holds no table: it is empty or is not text.")
+    header, first = headings.find_header(rows)
+    given = list(options.header) or (rows[header] if header is not None else [])
+    width = max(len(given), *map(len, rows[first:]), 1)
+    if width > MAX_TRANSMITTERS + len(headings.ALIASES):
+        raise RoomprintError(f"{source} has more columns than the limit of {MAX_TRANSMITTERS} transmitters.")
+    numbered = not options.header and given == [str(place) for place in range(len(given))]
+    names = {place: "" if numbered else from_cell(name) for place, name in enumerate(given or [""] * width)}
+    units = {place: headings.split_unit(name)[1] for place, name in names.items()}
+    if given and first < len(rows) and headings.is_units_row(rows[first]):
+        units |= {
+            place: unit.strip("()[]").casefold() for place, unit in enumerate(rows[first]) if unit.strip("-")
+        }
+        first += 1
+    names = {place: name for place, name in names.items() if not headings.is_ignored(name, options.ignore)}
+    roles = headings.assign_roles(source, names, options.columns)
+    decimal_comma = separator == ";" and any(re.fullmatch(r"-?\d+,\d+", cell) for row in rows for cell in row)
+    with opened() as file:
+        for _ in islice(csv.reader(file, delimiter=separator, skipinitialspace=True), first):
+            pass
+        text_columns = [place for role, place in roles.items() if role not in NUMBER_ROLES]
+        cells = _cells(source, file, text_columns, width, sep=separator, decimal=",."[not decimal_comma])
+    cells.index += first + 1
+    table = Table(source, cells, names, units, roles, separator)
+    for column in range(len(given) or width, width):
+        table.check(column, np.asarray(table.texts(column) != ""), f"lies beyond the header. {MISFIT}")
+    if header is not None and len(table) > 1:
+        table = _without_repeated_header(table, rows[header])
+    return _without_summary(table)
+
+
+def read_table(path: Path, options: ImportOptions) -> Table:
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        text = _sheet_text(path, options.sheet)
+        return _parse(str(path), lambda: io.StringIO(text, newline=None), options)
+    return _parse(str(path), partial(open_text, path, options.encoding), options)
