@@ -1,0 +1,1 @@
+"""Writing a survey for other tools."""
