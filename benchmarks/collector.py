@@ -1,8 +1,8 @@
 """The collector's rates and times, each beside a peer where there is one.
 
-python benchmarks/collector.py rates                      in the lab (run lab/setup.sh first)
-python benchmarks/collector.py start --whereami PATH      PATH: whereami, from a venv of its own
-python benchmarks/collector.py replay
+python -m benchmarks.collector rates                      in the lab (run lab/setup.sh first)
+python -m benchmarks.collector start --whereami PATH      PATH: whereami, from a venv of its own
+python -m benchmarks.collector replay
 """
 
 import argparse
@@ -17,9 +17,6 @@ from statistics import median
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-
-from lab.beacons import ibeacon
 from lab.machine import Guest, boot
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.records import Labels, Read, Reading, SessionHeader, Transmitter
@@ -30,12 +27,12 @@ COLLECT = str(Path(sys.executable).with_name("collect"))
 LEVELS = [-50, -60, -70]
 
 
-def measure(guest: Guest, title: str, flags: str = "", seconds: int = 20, role: str = "root") -> float:
+def measure(guest: Guest, title: str, seconds: int = 20, role: str = "root") -> float:
     """Print a table row, and give the fresh reads a second."""
     survey = "/tmp/work/survey"
-    command = f"collect --room C1 --duration {seconds} --survey {survey} {flags}"
+    command = f"collect --room C1 --duration {seconds} --survey {survey}"
     ((fresh, ticks),) = re.findall(
-        r"(\d+) fresh reads in (\d+)", guest.shell.run(command, role=role)["stdout"]
+        r"(\d+) fresh reads? in (\d+)", guest.shell.run(command, role=role)["stdout"]
     )
     reads = load_survey(guest.fetch(survey)).reads
     guest.shell.run(["rm", "-r", survey])
@@ -81,17 +78,14 @@ def rates() -> None:
             guest.wifi.start_router(router, channel, -60, networks=40)
         measure(guest, "120 access points on 3 channels, root", seconds=10)
         dump = guest.peers.dump_seconds()
-        guest.system.reset()
-        guest.ble.start([ibeacon(1, -50)])
-        ble = measure(guest, "a beacon, controller filters duplicates", "--radio ble")
-        bleak = guest.peers.bleak_fresh_per_second(34)
     print(
-        f"\npywifi's own loop: {pywifi:.3f} fresh reads a second; collect has {wifi / pywifi:.1f} times as many"
+        f"\npywifi's own loop: {pywifi:.3f} fresh reads a second; "
+        f"collect has {wifi / pywifi:.1f} times as many"
     )
-    print(f"plain bleak: {bleak:.3f} fresh reads a second; collect has {ble / bleak:.1f} times as many")
     ours, theirs = dump["roomprint"], dump["pyroute2"]
     print(
-        f"fetching 120 results: {ours * 1e3:.1f} ms; pyroute2 {theirs * 1e3:.1f} ms, {theirs / ours:.1f} times as long"
+        f"fetching 120 results: {ours * 1e3:.1f} ms; "
+        f"pyroute2 {theirs * 1e3:.1f} ms, {theirs / ours:.1f} times as long"
     )
 
 

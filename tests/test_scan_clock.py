@@ -97,7 +97,7 @@ def test_after_sleep_the_visit_ends_but_live_reads_go_on(clock, tmp_path):
 @pytest.mark.parametrize("heard_for", [0, 5])
 def test_silence_is_a_fault_and_leaves_no_empty_session(clock, tmp_path, heard_for):
     radio = Scripted(clock, lambda poll: -50 if poll <= heard_for else None)
-    with pytest.raises(RadioUnavailableError, match="silent for 3. s"):
+    with pytest.raises(RadioUnavailableError, match=r"silent for 3\d s"):
         record_visit(tmp_path / "survey", "C1", backend=radio)
     assert not radio.running
     assert (tmp_path / "survey").exists() == bool(heard_for)

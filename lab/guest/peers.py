@@ -1,6 +1,5 @@
 """Other libraries used the plain way, for benchmarks/collector.py to measure `collect` against."""
 
-import asyncio
 import itertools
 import time
 from contextlib import closing
@@ -27,20 +26,6 @@ def pywifi_fresh_per_second(seconds: float) -> float:
         if time.monotonic() > end:
             break
     return 1 / median(later - earlier for earlier, later in itertools.pairwise(arrivals))
-
-
-def bleak_fresh_per_second(seconds: float) -> float:
-    """Callbacks for one beacon from a default `BleakScanner`."""
-    from bleak import BleakScanner
-
-    arrivals: list[float] = []
-
-    async def listen() -> None:
-        async with BleakScanner(lambda *_: arrivals.append(time.monotonic())):
-            await asyncio.sleep(seconds)
-
-    asyncio.run(listen())
-    return (len(arrivals) - 1) / (arrivals[-1] - arrivals[0])
 
 
 def dump_seconds() -> dict[str, float]:

@@ -56,15 +56,6 @@ def wait_for_bus_name(name: str) -> None:
     shell.wait_until(lambda: "true" in shell.run(question)["stdout"], name, pause=0.2)
 
 
-def start_bluetoothd() -> int:
-    """BlueZ, which powers any controller that then appears on /dev/vhci."""
-    shell.run("modprobe hci_vhci; mkdir -p /var/lib/bluetooth")
-    start_dbus()
-    pid = shell.start("exec /usr/libexec/bluetooth/bluetoothd -n -E")
-    wait_for_bus_name("org.bluez")
-    return pid
-
-
 def set_clock_by(seconds: float) -> None:
     time.clock_settime(time.CLOCK_REALTIME, time.time() + seconds)
 

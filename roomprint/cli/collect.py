@@ -1,15 +1,13 @@
 """`collect`: record a visit to a room, or a guided walk through several."""
 
-import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from roomprint.cli.common import Command, say, survey_option
+from roomprint.cli.common import Command, say, stopping_cleanly, survey_option
 
 
 def parse_position(
@@ -49,18 +47,6 @@ def _guide(rooms: Sequence[str], in_first_room: bool) -> Iterator[str]:
             yield room
 
 
-@contextmanager
-def _stopping_cleanly() -> Iterator[None]:
-    """Ctrl-C is the ordinary way to end early, and `kill` or `timeout` does the same."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        say("Stopped.")
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
 @click.command("collect", cls=Command, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--room", "rooms", multiple=True, metavar="NAME", help="Where you are. Repeat it for a guided walk."
@@ -97,9 +83,8 @@ def command(
     floor: int | None,
     duration: str | None,
     replay: Path | None,
-    speed: float | None,
     survey: Path,
-    **listening: Any,
+    **flags: Any,
 ) -> None:
     """Record the signal strengths in a room.
 
@@ -112,29 +97,22 @@ def command(
     from roomprint.core.durations import parse_duration
     from roomprint.core.records import Labels
 
-    options = {name: value for name, value in listening.items() if value is not None}
+    options = {name: value for name, value in flags.items() if value is not None}
     if duration is not None:
         options["duration"] = parse_duration(duration)
     labels = Labels(rooms[0] if len(rooms) == 1 else None, region, *at, floor)
     one_spot = region is not None or at[0] is not None
     if replay and (len(rooms) > 1 or options.keys() & {"radio", "backend", "interface"}):
         raise click.UsageError("--replay takes at most one --room, and no --radio, --backend or --interface.")
-    if speed is not None and not replay:
+    if "speed" in options and not replay:
         raise click.UsageError("--speed is the pace of a --replay.")
     if len(rooms) > 1 and one_spot:
         raise click.UsageError("--region and --at describe one spot, so give only one --room with them.")
 
-    with _stopping_cleanly():
+    with stopping_cleanly():
         if replay:
             with watching() as watch:
-                replay_visit(
-                    survey,
-                    replay,
-                    labels,
-                    watch=watch,
-                    **options,
-                    **({} if speed is None else {"speed": speed}),
-                )
+                replay_visit(survey, replay, labels, watch=watch, **options)
         elif len(rooms) == 1 or one_spot:
             with watching() as watch:
                 record_visit(survey, labels, watch=watch, **options)

@@ -42,8 +42,9 @@ def settle_labels(folder: SurveyFolder, labels: Labels | str) -> Labels:
         region = resolve_name(region, described.regions if described else (), "region")
     if floor is None and described:
         floor = described.floor
-    position = (None, None) if x is None or y is None else (float(x), float(y))
-    return Labels(room, region, *position, None if floor is None else int(floor))
+    if x is not None and y is not None:
+        x, y = float(x), float(y)
+    return Labels(room, region, x, y, None if floor is None else int(floor))
 
 
 def check_duration(seconds: float) -> None:
