@@ -33,19 +33,19 @@ class Broker:
 
 
 def parse_broker(url: str) -> Broker:
-    scheme, rest = re.fullmatch(r"(?:([a-zA-Z]+)://)?(.*)", url.strip(), re.S).groups()  # type: ignore[union-attr]
-    scheme = (scheme or "mqtt").lower()
+    prefix = re.match(r"([a-zA-Z]+)://", url := url.strip())
+    scheme, rest = (prefix[1].lower(), url[prefix.end() :]) if prefix else ("mqtt", url)
     # Split at the last @ first: in a password, a bare / ? or # would make part of it pass for the host.
     credentials, _, address = rest.rpartition("@")
     user, _, password = map(unquote, credentials.partition(":"))
     try:
         parts = urlsplit(f"//{address}")
-        port, options = parts.port or DEFAULT_PORTS[scheme], dict(parse_qsl(parts.query, strict_parsing=True))
+        port, options = parts.port, dict(parse_qsl(parts.query, strict_parsing=True))
         host = (parts.hostname or "").encode("idna").decode()
         (user + password).encode()
-    except (ValueError, KeyError):
+    except ValueError:
         host = ""
-    if not host:
+    if not host or scheme not in DEFAULT_PORTS:
         raise RoomprintError(f"The MQTT URL cannot be read. Its form is {FORM}.")
     if not options.keys() <= {"discovery", *(TLS_OPTIONS if scheme == "mqtts" else ())}:
         raise RoomprintError("The MQTT URL takes the option discovery, and with mqtts:// ca, cert and key.")
@@ -54,7 +54,7 @@ def parse_broker(url: str) -> Broker:
     device = unquote(parts.path).strip("/") or socket.gethostname().partition(".")[0]
     return Broker(
         host,
-        port,
+        port or DEFAULT_PORTS[scheme],
         tls=scheme == "mqtts",
         device=re.sub(r"[^A-Za-z0-9_-]+", "_", device),
         user=user or None,
