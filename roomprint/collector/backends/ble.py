@@ -82,7 +82,9 @@ async def _running(scanner: BleakScanner) -> AsyncIterator[None]:
 
 
 class Ble(ThreadedBackend):
-    """Linux has the controller report each device once per 10 s scan, unless an advertisement monitor is
+    """Stamps each advertisement as it arrives.
+
+    Linux has the controller report each device once per 10 s scan, unless an advertisement monitor is
     registered. Where BlueZ offers no monitors, and on macOS, the scan is restarted twice a tick instead.
     """
 
@@ -91,8 +93,8 @@ class Ble(ThreadedBackend):
 
     def __init__(self, interface: str | None = None) -> None:
         super().__init__(interface)
-        self.identities = Identities()
-        self.restarts_scan = sys.platform == "darwin"
+        self._identities = Identities()
+        self._restarts_scan = sys.platform == "darwin"
         self._last_report = 0.0
 
     def _listen(self) -> None:
@@ -115,11 +117,11 @@ class Ble(ThreadedBackend):
                     await held.enter_async_context(_running(monitor))
                 except BleakError as error:
                     log.debug("No advertisement monitor: %s", error)
-                    self.restarts_scan = True
+                    self._restarts_scan = True
             scanner = BleakScanner(self._on_advertisement, bluez=adapter | {"filters": BLUEZ_FILTERS})
             settled = time.monotonic() + MONITOR_SETUP_S
             while not self._stopping.is_set():
-                restarts = self.restarts_scan or time.monotonic() < settled
+                restarts = self._restarts_scan or time.monotonic() < settled
                 async with _running(scanner):
                     self._ready.set()
                     await self._wait(max(SHORTEST_SCAN_S, self._interval / 2) if restarts else RENEW_S)
@@ -134,7 +136,7 @@ class Ble(ThreadedBackend):
     def _on_advertisement(self, device: Any, advertisement: Any) -> None:
         if is_possible_level(advertisement.rssi):
             self._last_report = time.monotonic()
-            if transmitter := self.identities.transmitter(device.address, advertisement, self._last_report):
+            if transmitter := self._identities.transmitter(device.address, advertisement, self._last_report):
                 self._heard.append(
                     Read((Reading(transmitter, advertisement.rssi, time.time()),), channels=())
                 )

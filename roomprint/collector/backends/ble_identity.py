@@ -55,7 +55,7 @@ def _is_echo(before: dict[str, Any], now: dict[str, Any]) -> bool:
 
 @dataclass
 class _Sender:
-    first_heard: float
+    patient_until: float
     beacon: str | None = None
     properties: dict[str, Any] = field(default_factory=dict)
 
@@ -65,13 +65,11 @@ class Identities:
         self._senders: OrderedDict[str, _Sender] = OrderedDict()
         self._last_address: dict[str, str] = {}
         self._shared: set[str] = set()
-        self.rotating = 0
-        """Advertisements left out because their sender has no lasting identity."""
 
     def transmitter(self, address: str, advertisement: Any, now: float) -> Transmitter | None:
         """The sender of a `bleak.AdvertisementData`; None for a passer-by, or a report that is not news."""
         address = address.lower()
-        sender = self._senders.setdefault(address, _Sender(now))
+        sender = self._senders.setdefault(address, _Sender(now + UID_PATIENCE_S))
         self._senders.move_to_end(address)
         if len(self._senders) > ADDRESSES_REMEMBERED:
             self._senders.popitem(last=False)
@@ -86,12 +84,10 @@ class Identities:
             or eddystone_id(advertisement.service_data)
             or known
         )
+        may_yet_identify = EDDYSTONE_SERVICE in advertisement.service_data and now < sender.patient_until
         if sender.beacon:
             self._note_address(sender.beacon, address, known == sender.beacon)
-        elif not _lasts(address, advertisement):
-            self.rotating += 1
-            return None
-        elif EDDYSTONE_SERVICE in advertisement.service_data and now - sender.first_heard < UID_PATIENCE_S:
+        elif may_yet_identify or not _lasts(address, advertisement):
             return None
         return Transmitter(sender.beacon or address, "ble", None, advertisement.local_name or None)
 

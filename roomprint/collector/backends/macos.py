@@ -114,11 +114,10 @@ class MacOS(ThreadedBackend):
         while not self._stopping.is_set():
             began = time.time()
             levels = self._scan()
-            fresh = levels is not None and (not levels or levels != previous)
-            if levels is not None and fresh:
-                previous = levels or previous
-                self._heard.append(Read(tuple(Reading(ap, dbm, began) for ap, dbm in levels.items() if ap)))
             self._ready.set()  # only a scan shows whether addresses are withheld
-            self._stopping.wait(
-                min(self._interval, began + self._interval - time.time()) if fresh else RETRY_S
-            )
+            if levels is None or (levels and levels == previous):
+                self._stopping.wait(RETRY_S)
+                continue
+            previous = levels or previous
+            self._heard.append(Read(tuple(Reading(ap, dbm, began) for ap, dbm in levels.items() if ap)))
+            self._rest(began)

@@ -36,6 +36,10 @@ class ThreadedBackend(Backend):
         finally:
             self._ready.set()
 
+    def _rest(self, scan_began: float) -> None:
+        """Wait out the tick, so that a scan which returns at once is not asked for without pause."""
+        self._stopping.wait(min(self._interval, scan_began + self._interval - time.time()))
+
     def focus(self, channels: Collection[int], interval: float, sweep: bool) -> None:
         self._known, self._interval, self._sweep = set(channels), interval, sweep
 

@@ -25,7 +25,7 @@ class Windows(ThreadedBackend):
             adapter = wlan.adapter(self.interface)
             ends: SimpleQueue[bool] = SimpleQueue()
             wlan.on_scan_end(adapter, ends.put)
-            stamps = {(each.transmitter.id, each.time) for each in wlan.table(adapter)}
+            table = wlan.table(adapter)
             while not self._stopping.is_set():
                 while not ends.empty():
                     ends.get()
@@ -33,27 +33,31 @@ class Windows(ThreadedBackend):
                 scanning = self._trigger(wlan, adapter)
                 self._ready.set()
                 if scanning:
-                    completed = False
-                    with suppress(Empty):
-                        completed = ends.get(timeout=SCAN_TIMEOUT_S)
-                    table = wlan.table(adapter)
-                    changed = {
-                        each.transmitter.id: each
-                        for each in table
-                        if (each.transmitter.id, each.time) not in stamps
-                    }
-                    stamps = {(each.transmitter.id, each.time) for each in table}
-                    _check_timestamps(table)
-                    fresh = tuple(each for each in changed.values() if each.time >= began)
-                    if fresh or completed:
+                    completed = self._await_end(ends)
+                    before, table = table, wlan.table(adapter)
+                    if (fresh := _fresh(table, before, began)) or completed:
                         self._heard.append(Read(fresh))
-                self._stopping.wait(min(self._interval, began + self._interval - time.time()))
+                self._rest(began)
+
+    def _await_end(self, ends: SimpleQueue[bool]) -> bool:
+        """Whether the scan completed. Stopping must not wait for it, or its callback could outlive Python."""
+        give_up = time.monotonic() + SCAN_TIMEOUT_S
+        while time.monotonic() < give_up and not self._stopping.is_set():
+            with suppress(Empty):
+                return ends.get(timeout=0.1)
+        return False
 
 
-def _check_timestamps(table: list[Reading]) -> None:
+def _fresh(table: list[Reading], before: list[Reading], began: float) -> tuple[Reading, ...]:
+    """For each access point its newest entry, if that changed and is from after the scan began."""
     if table and all(each.time <= 0 for each in table):
         raise RadioUnavailableError(
             Reason.UNSUPPORTED,
             "This WiFi driver does not say when it heard an access point, so old levels would pass as new.",
             "Update the driver, or use another adapter.",
         )
+    given = {(each.transmitter.id, each.time) for each in before}
+    newest = {each.transmitter.id: each for each in sorted(table, key=lambda each: each.time)}
+    return tuple(
+        each for name, each in newest.items() if each.time >= began and (name, each.time) not in given
+    )
