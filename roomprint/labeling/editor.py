@@ -111,7 +111,8 @@ class LabelEditor:
         if labels.room is not None:
             changes["room"] = resolve_name(labels.room, existing_rooms(self._folder.path))
         if labels.region is not None:
-            changes["region"] = resolve_name(labels.region, (), "region")
+            described = {each for room in load_site(self._folder.site_file).rooms for each in room.regions}
+            changes["region"] = resolve_name(labels.region, described, "region")
         for label in clear:
             if label not in CLEARABLE or CLEARABLE[label][0] in labels.given():
                 raise RoomprintError(f"Clear one of {', '.join(CLEARABLE)}, and not one that is being set.")
