@@ -7,6 +7,7 @@ import pytest
 
 from roomprint.benchmark.advice import advise
 from roomprint.core.reads import Reads
+from roomprint.dataset.twin.scenes import four_rooms
 from roomprint.labeling.survey import Survey, load_survey
 from tests.scenes import ROOMS, ROUTERS, small_home
 
@@ -32,6 +33,12 @@ def relabelled(reads, session, room):
 @pytest.mark.parametrize("seed", range(10))
 def test_a_sound_survey_needs_no_advice(seed):
     assert found(small_home(visits=2 + seed % 3, seed=seed, missing=0.2)) == []
+
+
+def test_few_sound_flats_raise_an_alarm():
+    """Visits at random spots, behind walls, differ far more than those of `small_home`."""
+    rng = np.random.default_rng(1)
+    assert sum(bool(advise(four_rooms(rng, visits=4, reads=15))) for _ in range(25)) <= 4
 
 
 def test_rooms_with_one_visit_are_named():

@@ -4,8 +4,9 @@ import logging
 import os
 import threading
 import warnings
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -45,6 +46,20 @@ def _describe(workers: Mapping[str, int], cells: int) -> None:
         log.info("A worker runs one cell at a time. To use every core: --nworkers CORES --nthreads 1.")
 
 
+@contextmanager
+def _without_dask_chatter() -> Iterator[None]:
+    """Sending the data is our intent, and a lost scheduler gets one message from us, not a traceback."""
+    client_log = logging.getLogger("distributed.client")
+    level = client_log.level
+    client_log.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    finally:
+        client_log.setLevel(level)
+
+
 def run_on_cluster(
     cells: Mapping[str, Cell], scheduler: str, digest: Digester
 ) -> Generator[tuple[str, bytes]]:
@@ -69,8 +84,7 @@ def run_on_cluster(
             sent[key] = client.submit(bytes, cloudpickle.dumps(value), key=key)
         return sent[key]
 
-    with client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
+    with _without_dask_chatter(), client:
         _describe(client.nthreads(), len(cells))
         futures: dict[Any, str] = {}
         for order, (key, cell) in enumerate(cells.items()):

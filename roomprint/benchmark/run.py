@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 SurveyOrPath = Survey | str | os.PathLike[str]
 
-CHEAP_MODELS = ("knn", "forest")
+CHEAP_MODELS = ("knn", "forest", "auto")
 
 
 def _loaded(survey: SurveyOrPath) -> Survey:

@@ -5,12 +5,12 @@ import numpy as np
 from roomprint.benchmark.advice.visits import Visits, sum_by
 from roomprint.core.reads import Floats, Ints
 
-MAX_REFERENCE_VISITS = 3_000
+MAX_SUSPECTS = 100
 BLOCK = 1_000
 MIN_READS = 3
 USUAL_CHANGE_DB = 2.0
-FAR_FROM_OWN = 1.6
-CLOSER_TO_OTHER = 1.8
+FAR_FROM_OWN = 1.75
+CLOSER_TO_OTHER = 1.75
 ALIKE_SHARE = 0.25
 
 
@@ -18,49 +18,52 @@ def _squared_distances(left: Floats, right: Floats) -> Floats:
     return np.maximum((left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T, 0)
 
 
-def _references(visits: Visits) -> Ints:
-    """The visits to compare with: all, or in a huge survey the earliest few of each room."""
-    order = np.argsort(visits.place, kind="stable")
-    turn = np.arange(len(order)) - np.searchsorted(visits.place[order], visits.place[order])
-    return order[np.argsort(turn, kind="stable")[:MAX_REFERENCE_VISITS]]
+def _blocks(count: int) -> list[Ints]:
+    return np.array_split(np.arange(count), 1 + count // BLOCK)
+
+
+def _centres(visits: Visits) -> tuple[Ints, Ints, Ints, Floats]:
+    """The rooms visited, each visit's index into them, and each room's visits and mean fingerprint."""
+    rooms, room, count = np.unique(visits.place, return_inverse=True, return_counts=True)
+    centre = sum_by(room, visits.fingerprint, len(rooms))
+    centre /= count[:, None]
+    return rooms, room, count, centre
 
 
 def mislabelled(visits: Visits) -> list[tuple[int, int]]:
     """(visit, the room it resembles), the clearest first.
 
-    A suspect is unusually far from every other visit to its room, and much closer to another room.
+    A suspect is unusually far from the mean of its room's other visits, and much closer to another room's.
     """
-    references = _references(visits)
-    known = visits.fingerprint[references]
-    own, other = np.empty((2, len(visits)))
-    partner, lookalike = np.empty((2, len(visits)), np.int64)
-    for rows in np.array_split(np.arange(len(visits)), 1 + len(visits) // BLOCK):
-        distance = np.sqrt(_squared_distances(visits.fingerprint[rows], known))
-        distance[visits.session[rows, None] == visits.session[references]] = np.inf
-        same = visits.place[rows, None] == visits.place[references]
-        for mask, least, nearest in ((same, own, partner), (~same, other, lookalike)):
-            masked = np.where(mask, distance, np.inf)
-            least[rows], nearest[rows] = masked.min(axis=1), references[masked.argmin(axis=1)]
-    revisited = np.isfinite(own)
-    if not revisited.any():
+    prints, (rooms, room, count, centre) = visits.fingerprint, _centres(visits)
+    peers = count[room] - 1
+    if not peers.any():
         return []
-    usual = max(np.median(own[revisited]), USUAL_CHANGE_DB)
+    own = np.linalg.norm(prints - centre[room], axis=1) * (peers + 1) / np.maximum(peers, 1)
+    other, lookalike = np.empty(len(visits)), np.empty(len(visits), np.int64)
+    for rows in _blocks(len(visits)):
+        distance = np.sqrt(_squared_distances(prints[rows], centre))
+        distance[np.arange(len(rows)), room[rows]] = np.inf
+        other[rows], lookalike[rows] = distance.min(axis=1), rooms[distance.argmin(axis=1)]
+    usual = max(np.median(own[peers > 0]), USUAL_CHANGE_DB)
     only_glimpsed = (visits.reads < MIN_READS) & (np.bincount(visits.session)[visits.session] > 1)
-    suspect = revisited & ~only_glimpsed & (own > FAR_FROM_OWN * usual) & (own > CLOSER_TO_OTHER * other)
-    # Two visits that disagree accuse each other: blame the one that fits another room better.
-    suspect &= ~((partner[partner] == np.arange(len(visits))) & (other[partner] < other))
-    # A true visit is also the lookalike of the stray one: blame the one further from its own room.
-    suspect &= ~(suspect[lookalike] & (own[lookalike] > own))
-    found = np.flatnonzero(suspect)
-    clearest = found[np.argsort(other[found] / own[found], kind="stable")]
-    return [(int(visit), int(visits.place[lookalike[visit]])) for visit in clearest]
+    suspects = np.flatnonzero(~only_glimpsed & (own > FAR_FROM_OWN * usual) & (own > CLOSER_TO_OTHER * other))
+    found = []
+    for visit in suspects[np.argsort(other[suspects] / own[suspects], kind="stable")][:MAX_SUSPECTS]:
+        apart = np.linalg.norm(prints - prints[visit], axis=1)
+        apart[visit] = np.inf
+        # A far corner is not strange if another visit stood there too.
+        backed = room[apart.argmin()] == room[visit]
+        # A room's only two visits accuse each other: blame the one that fits another room better.
+        outdone = peers[visit] == 1 and other[room == room[visit]].min() < other[visit]
+        if not backed and not outdone:
+            found.append((int(visit), int(lookalike[visit])))
+    return found
 
 
 def alike(visits: Visits) -> list[tuple[int, int]]:
     """Pairs of rooms that differ much less than visits to one room do, the most alike first."""
-    rooms, room, count = np.unique(visits.place, return_inverse=True, return_counts=True)
-    centre = sum_by(room, visits.fingerprint, len(rooms))
-    centre /= count[:, None]
+    rooms, room, count, centre = _centres(visits)
     scatter = np.bincount(room, ((visits.fingerprint - centre[room]) ** 2).sum(axis=1))
     revisited = count > 1
     variance = USUAL_CHANGE_DB**2 * np.maximum(1, (centre > 0).sum(axis=1))
@@ -70,7 +73,7 @@ def alike(visits: Visits) -> list[tuple[int, int]]:
         usual = np.median(own[revisited])
         variance = np.where(revisited, np.minimum(own, usual), usual)
     found = []
-    for rows in np.array_split(np.arange(len(rooms)), 1 + len(rooms) // BLOCK):
+    for rows in _blocks(len(rooms)):
         noise = variance[rows, None] + variance + 1e-6
         chance = (variance / count)[rows, None] + variance / count
         ratio = (_squared_distances(centre[rows], centre) - chance / 2) / noise

@@ -1,0 +1,60 @@
+"""How often advice finds a planted fault, and how often it cries wolf.
+
+    python benchmarks/advice.py [SURVEY...]
+
+It always tries simulated four-room flats, and also each survey named.
+"""
+
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from roomprint.benchmark.advice import advise
+from roomprint.dataset.twin.scenes import four_rooms
+from roomprint.labeling.survey import Survey, load_survey
+
+TRIES = 100
+POWER_CUT_DB = 15
+
+
+def found(survey: Survey) -> dict[str, str]:
+    return dict(advise(survey, name=lambda each: f"<{each.id}>"))
+
+
+def plant(survey: Survey, rng: np.random.Generator) -> dict[str, bool]:
+    """Whether each kind of fault, planted once, is named."""
+    reads = survey.reads
+    session = rng.integers(len(reads.sessions))
+    wrong = rng.choice(sorted(set(reads.room) - set(reads.room[reads.session == session])))
+    transmitter = rng.choice(np.argsort(-np.bincount(reads.transmitter, 10 ** (reads.dbm / 40)))[:12])
+    starts = np.sort(reads.time[np.diff(reads.session, prepend=-1) != 0])
+    struck = (reads.transmitter == transmitter) & (
+        reads.time[reads.read_of_reading] >= starts[len(starts) // 2]
+    )
+    name = f"<{reads.transmitters[transmitter].id}>"
+    faults = {
+        "mislabelled": (
+            replace(reads, room=np.where(reads.session == session, wrong, reads.room)),
+            f" {reads.sessions[session].id} is labelled",
+        ),
+        "vanished": (reads.keep_readings(~struck), name),
+        "moved": (replace(reads, dbm=reads.dbm - POWER_CUT_DB * struck.astype(np.float32)), name),
+    }
+    return {kind: mark in found(Survey(faulty)).get(kind, "") for kind, (faulty, mark) in faults.items()}
+
+
+def report(title: str, surveys: list[Survey], rng: np.random.Generator) -> None:
+    hits = Counter(kind for survey in surveys for kind, hit in plant(survey, rng).items() if hit)
+    untouched = Counter(kind for survey in set(surveys) for kind in found(survey))
+    print(f"{title}: found {dict(hits)} of {TRIES} each; in {len(set(surveys))} untouched: {dict(untouched)}")
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    for visits in (3, 9):
+        flats = [four_rooms(rng, visits, reads=40) for _ in range(TRIES)]
+        report(f"simulated flats, {visits} visits a room", flats, rng)
+    for path in sys.argv[1:]:
+        report(path, [load_survey(path)] * TRIES, rng)
