@@ -2,6 +2,7 @@
 
 from roomprint.dataset.twin.building import twin_of_site
 from roomprint.dataset.twin.fit import fit_twin
+from roomprint.dataset.twin.simulation import Simulation, simulate
 from roomprint.dataset.twin.twin import Twin
 
-__all__ = ["Twin", "fit_twin", "twin_of_site"]
+__all__ = ["Simulation", "Twin", "fit_twin", "simulate", "twin_of_site"]

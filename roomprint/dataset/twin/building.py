@@ -29,8 +29,8 @@ def twin_of_site(
             "The site places no transmitter. Give each one a table such as [transmitters.hall] with x and y."
         )
     anchors = list(site.transmitters.values())
-    floors = [each.floor for each in (*site.rooms, *anchors) if each.floor is not None]
-    usual_floor = float(min(floors, default=0))
+    floors = [room.floor for room in site.rooms] + [anchor.floor for anchor in anchors]
+    usual_floor = float(min((floor for floor in floors if floor is not None), default=0))
     sources, clearance = map(np.array, zip(*(source_of(each, usual_floor) for each in anchors), strict=True))
     power = [DEFAULT_DBM_AT_1M if each.dbm_at_1m is None else each.dbm_at_1m for each in anchors]
     rooms = [room for room in site.rooms if room.outline]

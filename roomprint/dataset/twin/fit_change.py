@@ -1,108 +1,192 @@
-"""Fitting what differs between visits, days and devices, by the method of moments.
-
-The evidence is a set of contrasts: a link's power minus what it was on the previous visit to its spot or,
-where spots were visited once, minus what the other spots predict. Contrasts that share a stop share its
-offset, those that share a transmitter and days share its drift, and the rest is each link's own.
-"""
+"""Fitting what differs between visits, days and devices, by the method of moments."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from roomprint.core.reads import Bools, Floats, Ints
-from roomprint.dataset.twin.links import Links
+from roomprint.dataset.twin.contrasts import (
+    Contrasts,
+    find_radios,
+    find_switched_off,
+    shared_variance,
+    shrunk_means,
+)
+from roomprint.dataset.twin.fit_map import WELL_HEARD_DB, Evidence, fit_roughness, surprises
+from roomprint.dataset.twin.observations import Observations
+from roomprint.dataset.twin.occasions import OFF_DB
+from roomprint.dataset.twin.parameters import Change
+from roomprint.dataset.twin.pathloss import PathLoss
 
 MIN_CONTRASTS = 6
-MIN_TRANSMITTERS_FOR_RADIOS = 8
-MIN_CORRELATION_OF_ONE_RADIO = 0.7
-MIN_Z_OF_ONE_RADIO = 4.5
-MISSES_THAT_MEAN_OFF = 3.0
+MIN_SHARE_REVISITED = 0.1
+MIN_SPOTS_TO_COMPARE = 20
+ROOM_VISIT_DB = 4.5
+"""Stands in for `Change.visit_db` where a label names only the room, and the next visit stands elsewhere."""
+BACKFITTING_ROUNDS = 5
+LINKS_OF_DOUBT = 5.0
+
+Residuals = Callable[[], Floats]
+"""[link], how far its power now lies from what other links lead one to expect; NaN where there are none."""
 
 
-@dataclass(frozen=True, eq=False)
-class Contrasts:
-    link: Ints
-    earlier: Ints
-    """The link that it is compared with, or the same one where it is compared with a prediction."""
-    db: Floats
-    """Scaled to the variance of one visit's change."""
+class ChangeFit:
+    """Finds the change, and takes each device's and each day's part out of the observations' powers."""
 
-    def __len__(self) -> int:
-        return len(self.link)
+    def __init__(
+        self,
+        seen: Observations,
+        path_loss_of: Callable[[Evidence], PathLoss],
+        rng: np.random.Generator,
+        notes: list[str],
+    ) -> None:
+        self._seen, self._links, self._rng, self._notes = seen, seen.links, rng, notes
+        self.change = Change()
+        self.radio: Ints = np.arange(len(seen.links.channel))
+        self.days: dict[int, Floats] = {}
+        self.devices: dict[str | None, float] = {}
+        repeats = len(Contrasts.between_visits(seen.links, seen.power))
+        if repeats >= max(MIN_CONTRASTS, MIN_SHARE_REVISITED * len(seen.links)):
+            self._from_second_visits()
+        elif seen.spots.in_metres and len(seen.spots.points) >= MIN_SPOTS_TO_COMPARE:
+            self._from_neighbours(path_loss_of)
+        else:
+            self._from_defaults()
 
-    def take(self, which: Bools) -> Contrasts:
-        return Contrasts(self.link[which], self.earlier[which], self.db[which])
+    def _from_second_visits(self) -> None:
+        seen, links = self._seen, self._links
+        _, cell, visits = np.unique(links.cell, return_inverse=True, return_counts=True)
 
-    @classmethod
-    def between_visits(cls, links: Links, power: Floats) -> Contrasts:
-        order = np.argsort(links.cell, kind="stable")
-        again = np.flatnonzero(np.diff(links.cell[order]) == 0)
-        earlier, link = order[again], order[again + 1]
-        return cls(link, earlier, (power[link] - power[earlier]) / np.sqrt(2))
+        def from_usual() -> Floats:
+            usual = np.where(visits > 1, np.bincount(cell, seen.power) / visits, np.nan)
+            return seen.power - usual[cell]
 
-    def sharing(self, of_link: Ints) -> Ints:
-        """[contrast], equal where both sides have equal values."""
-        return of_link[self.link].astype(np.int64) * (int(of_link.max()) + 1) + of_link[self.earlier]
+        self._remove_devices(from_usual, BACKFITTING_ROUNDS)
+        contrasts = Contrasts.between_visits(links, seen.power)
+        self.radio = find_radios(links, contrasts, seen.day)
+        contrasts = self._well_heard(
+            contrasts, (seen.power[contrasts.link] + seen.power[contrasts.earlier]) / 2
+        )
+        overnight = seen.day[links.stop[contrasts.link]] != seen.day[links.stop[contrasts.earlier]]
+        self._fit_offset(contrasts)
+        self._fit_days(contrasts, overnight, from_usual, BACKFITTING_ROUNDS)
+        own = np.mean(contrasts.db**2 - (seen.noise[contrasts.link] + seen.noise[contrasts.earlier]) / 2)
+        own -= self.change.offset_db**2 + self.change.day_db**2 * overnight.mean()
+        self.change = replace(self.change, visit_db=float(np.sqrt(max(own, 0))))
+        self._fit_absences()
 
+    def _from_neighbours(self, path_loss_of: Callable[[Evidence], PathLoss]) -> None:
+        seen, links, evidence = self._seen, self._links, self._seen.evidence()
+        trend = path_loss_of(evidence).dbm(evidence.points)
+        surprise = surprises(evidence, trend, fit_roughness(evidence, trend))
+        predicted = (evidence.dbm - surprise).ravel()[links.cell]
 
-def shared_variance(values: Floats, groups: Ints) -> float | None:
-    """The mean product of two values of one group; None where too few groups have two."""
-    _, group, size = np.unique(groups, return_inverse=True, return_counts=True)
-    if (size > 1).sum() < 2:
-        return None
-    products = np.bincount(group, values) ** 2 - np.bincount(group, values**2)
-    return max(float((products / np.maximum(size - 1, 1)).sum() / size[size > 1].sum()), 0.0)
+        def from_predicted() -> Floats:
+            return seen.power - predicted
 
+        self._remove_devices(from_predicted, 1)
+        contrasts = Contrasts(np.arange(len(links)), np.arange(len(links)), from_predicted())
+        self.radio = find_radios(links, contrasts, seen.day)
+        contrasts = self._well_heard(contrasts, predicted)
+        self._fit_offset(contrasts)
+        self._fit_days(contrasts, np.full(len(contrasts), len(seen.days) > 1), from_predicted, 1)
+        # A visit's own change is part of what sets a spot apart from its neighbours, so it cannot be more.
+        apart = fit_roughness(seen.evidence(self.change.offset_db**2), trend).multipath_db
+        self.change = replace(self.change, visit_db=min(self.change.visit_db, apart))
+        source = "the default" if apart > self.change.visit_db else "all that sets neighbouring points apart"
+        self._notes.append(
+            "Too few points were visited twice to show how visits differ, so each transmitter changes by "
+            f"{self.change.visit_db:.1f} dB a visit, which is {source}."
+        )
 
-def shrunk_means(values: Floats, groups: Ints, count: int, doubt: float) -> Floats:
-    """Each group's mean, as if it also held `doubt` zeros."""
-    return np.bincount(groups, values, count) / (np.bincount(groups, minlength=count) + doubt)
+    def _from_defaults(self) -> None:
+        if not self._seen.spots.in_metres:
+            self.change = Change(visit_db=ROOM_VISIT_DB)
+        self._notes.append(
+            "Too few places were visited twice to show how visits differ, so each transmitter changes by "
+            f"the default {self.change.visit_db:g} dB a visit and {self.change.day_db:g} dB a day."
+        )
+        unknown = np.full(len(self._links), np.nan)
+        self._remove_devices(lambda: unknown, 1)
+        self._remove_days(lambda: unknown, 0)
 
+    def _well_heard(self, contrasts: Contrasts, level: Floats) -> Contrasts:
+        """Near the floor, changes look small because large ones are not heard."""
+        return contrasts.take(level >= self._clear_of_floor(level))
 
-def find_radios(links: Links, contrasts: Contrasts) -> Ints:
-    """[transmitter], the first of those that change in step with it, as one access point's networks do."""
-    radio = np.arange(len(links.channel))
-    if len(radio) < MIN_TRANSMITTERS_FOR_RADIOS or not len(contrasts):
-        return radio
-    _, row = np.unique(contrasts.sharing(links.stop), return_inverse=True)
-    own = contrasts.db - shrunk_means(contrasts.db, row, 0, 1.0)[row]
-    at, shape = (row, links.transmitter[contrasts.link]), (row.max() + 1, len(radio))
-    values, ones = (sparse.csc_array((each, at), shape) for each in (own, np.ones(len(own))))
-    together = sparse.triu(ones.T @ ones, 1).tocoo()
-    one, other, count = (each[together.data > 7] for each in (*together.coords, together.data))
-    if not len(count):
-        return radio
-    squares = (values.power(2).T @ ones).tocsr()
-    scale = np.sqrt(squares[one, other] * squares[other, one]) + 1e-9
-    correlation = np.clip((values.T @ values).tocsr()[one, other] / scale, 0, 0.999)
-    alike = correlation > MIN_CORRELATION_OF_ONE_RADIO
-    alike &= np.arctanh(correlation) * np.sqrt(count - 3) > MIN_Z_OF_ONE_RADIO
-    for first, second in sorted(zip(one[alike].tolist(), other[alike].tolist(), strict=True)):
-        if radio[first] == first and radio[second] == second:
-            radio[second] = first
-    return radio
+    def _clear_of_floor(self, level: Floats) -> float:
+        return min(self._seen.threshold.dbm + WELL_HEARD_DB, float(np.median(level)))
 
+    def _fit_offset(self, contrasts: Contrasts) -> None:
+        transmitter = self._links.transmitter[contrasts.link]
+        lead = self.radio[transmitter] == transmitter
+        variance = shared_variance(contrasts.db[lead], contrasts.sharing(self._links.stop)[lead])
+        self.change = replace(self.change, offset_db=(variance or 0.0) ** 0.5)
 
-def scans_by(groups: Ints, count: int, links: Links) -> Floats:
-    """[group, transmitter], how many stops of each group scanned the transmitter's channel."""
-    scanned = np.zeros((count, links.scans.shape[1]), np.float32)
-    np.add.at(scanned, groups, links.scans > 0)
-    return scanned[:, links.channel]
+    def _fit_days(self, contrasts: Contrasts, overnight: Bools, residuals: Residuals, rounds: int) -> None:
+        groups = contrasts.sharing_drift(self._links, self._seen.day)
+        variance = shared_variance(contrasts.db[overnight], groups[overnight])
+        if variance is None:
+            self._notes.append(
+                "The survey cannot show how days differ, so on another day each transmitter drifts by "
+                f"the default {self.change.day_db:g} dB."
+            )
+        else:
+            self.change = replace(self.change, day_db=variance**0.5)
+        self._remove_days(residuals, 0 if variance is None else rounds)
 
+    def _remove_days(self, residuals: Residuals, rounds: int) -> None:
+        seen, (days, count) = self._seen, self._seen.off.shape
+        shift, slot = np.zeros(days * count), seen.day[self._links.stop] * count + self._links.transmitter
+        doubt = (self.change.visit_db / max(self.change.day_db, 0.01)) ** 2
+        for _ in range(rounds):
+            values = residuals() + shift[slot]
+            usable = ~np.isnan(values)
+            step = shrunk_means(values[usable], slot[usable], len(shift), doubt) - shift
+            shift += step
+            seen.power = seen.power - step[slot]
+        # What all surveyed days share cannot be told from the map, so it is drawn.
+        common = self._rng.normal(0, self.change.day_db / np.sqrt(days), count)[self.radio]
+        seen.power = seen.power - common[self._links.transmitter]
+        self.days = dict(zip(seen.days, shift.reshape(days, count) + common, strict=True))
 
-def find_switched_off(links: Links, day: Ints, reliable: Bools) -> tuple[Bools, Bools]:
-    """Both [day, transmitter]: where it was off, and where the day's stops would have heard it if on."""
-    days, spots, count = int(day.max()) + 1, int(links.spot.max()) + 1, len(links.channel)
-    heard = np.zeros((days, count), bool)
-    heard[day[links.stop], links.transmitter] = True
-    usually = np.bincount(links.cell[reliable], minlength=spots * count).reshape(spots, count) > 0
-    expected = np.zeros((days, count))
-    for channel in range(links.scans.shape[1]):
-        stops, columns = links.scans[:, channel] > 0, links.channel == channel
-        visited = sparse.csr_array((np.ones(stops.sum()), (day[stops], links.spot[stops])), (days, spots))
-        expected[:, columns] = visited.sign() @ usually[:, columns]
-    telling = expected >= MISSES_THAT_MEAN_OFF
-    return telling & ~heard, telling
+    def _remove_devices(self, residuals: Residuals, rounds: int) -> None:
+        seen, device = self._seen, self._seen.device[self._links.stop]
+        offsets = np.zeros(len(seen.devices))
+        compared = np.full(len(offsets), len(offsets) == 1)
+        for _ in range(rounds if len(offsets) > 1 else 0):
+            values = residuals()
+            expected = seen.power - values
+            usable = expected >= self._clear_of_floor(seen.power)
+            compared[device[usable]] = True
+            step = shrunk_means(values[usable], device[usable], len(offsets), LINKS_OF_DOUBT)
+            offsets += step
+            seen.power = seen.power - step[device]
+        if compared.sum() > 2:
+            self.change = replace(self.change, device_db=float(offsets[compared].std(ddof=1)))
+        if not compared.all():
+            self._notes.append(
+                f"{np.sum(~compared)} of {len(compared)} devices shared no place with another, so their "
+                f"offsets are drawn with a deviation of {self.change.device_db:.1f} dB."
+            )
+        self.devices = {seen.devices[each]: float(offsets[each]) for each in np.flatnonzero(compared)}
+
+    def _fit_absences(self) -> None:
+        seen, links = self._seen, self._links
+        margin = (seen.power - seen.threshold.dbm) / np.hypot(seen.threshold.soft_db, self.change.visit_db)
+        if len(seen.days) > 1:
+            seen.off, telling = find_switched_off(
+                links, seen.day, (margin > 2) & (2 * links.heard > links.scanned)
+            )
+            telling &= telling.sum(axis=0) > 1
+            for shift, off in zip(self.days.values(), seen.off, strict=True):
+                shift[off] = OFF_DB
+            self.change = replace(
+                self.change, switched_off=float(seen.off[telling].sum() / max(telling.sum(), 1))
+            )
+        loud = links.cell[margin > 3]
+        silent, heard = seen.silences().ravel()[loud], seen.table().ravel()[loud]
+        self.change = replace(self.change, absent=float(silent.sum() / max((silent + heard - 1).sum(), 1)))

@@ -36,7 +36,7 @@ class Evidence:
     """How many visits scanned its channel and did not hear it."""
     threshold_dbm: float
     threshold_db: float
-    """A visit misses a transmitter with the chance Phi((threshold_dbm - map) / threshold_db), or by chance."""
+    """A visit misses a transmitter with the chance Phi((threshold_dbm - map) / threshold_db) + absent."""
     absent: float
 
     def heard_at(self, transmitter: int) -> Ints:
@@ -77,7 +77,10 @@ def fit_roughness(evidence: Evidence, trend: Floats) -> Roughness:
         return total
 
     # Shadowing shorter than the spots' spacing cannot be told from multipath, and is counted as that.
-    bounds = np.log([(0.05, 20), (shortest, 30 * shortest), (0.05, 20)])
+    # A far-reaching field can be as strong as it likes without showing, so the scatter seen bounds it.
+    strongest = max(1.2 * float(np.sqrt(np.mean((evidence.dbm[heard] - trend[heard]) ** 2))), 0.1)
+    strongest = strongest if samples else usual.db
+    bounds = np.log([(0.05, strongest), (shortest, 30 * shortest), (0.05, strongest)])
     found = minimize(cost, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5})
     return Roughness(*np.exp(found.x).tolist())
 

@@ -6,6 +6,7 @@ round turns those spots into weighted stand-in levels, as Newton's method does, 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,14 +14,20 @@ from scipy import sparse
 from scipy.special import log_ndtr
 
 from roomprint.core.reads import Bools, Floats, Ints
+from roomprint.core.records import Transmitter
 from roomprint.dataset.twin.fit_map import Evidence, spacing_of
 from roomprint.dataset.twin.pathloss import (
+    DEFAULT_CLEARANCE_M,
     DEFAULT_DBM_AT_1M,
     DEFAULT_EXPONENT,
     PathLoss,
+    Walls,
     loss_per_exponent,
+    source_of,
     spreading,
 )
+from roomprint.dataset.twin.spots import Spots
+from roomprint.labeling.site import Site
 
 ROUNDS = 6
 POWER_SPREAD_DB = 10.0
@@ -64,7 +71,8 @@ class _Levels:
         apart = points[self.spot] - sources[self.column]
         g = loss_per_exponent(np.einsum("ij,ij->i", apart, apart), apart[:, -1], loss.clearance[self.column])
         terms = (1, g, g * g, self.dbm, g * self.dbm)
-        return usual.solve(*(np.bincount(self.column, self.weight * each, len(sources)) for each in terms))
+        sums = np.array([np.bincount(self.column, self.weight * each, len(sources)) for each in terms], float)
+        return usual.solve(*sums)
 
     def best_candidates(self, g: Floats, transmitters: int, usual: _Usual) -> Ints:
         """[transmitter], given `g` as [spot, candidate]."""
@@ -87,14 +95,28 @@ def _candidates(points: Floats, in_metres: bool) -> Floats:
     return np.vstack([inside, outside])
 
 
-def fit_path_loss(evidence: Evidence, start: PathLoss, known: Bools, in_metres: bool) -> PathLoss:
-    """`start` gives the walls, the clearances and the sources that are `known`."""
-    points, heard = evidence.points, ~np.isnan(evidence.dbm)
-    loudest = np.nan_to_num(evidence.dbm, nan=-np.inf).argmax(axis=0)
-    sources = np.where(known[:, None], start.sources, points[loudest])
-    loss, usual = replace(start, sources=sources), _Usual()
+def _first_guess(
+    evidence: Evidence, transmitters: Sequence[Transmitter], site: Site, usual_floor: float
+) -> tuple[PathLoss, Bools]:
+    """Each transmitter where the site puts it, or else where it was loudest; and which the site placed."""
+    sources = evidence.points[np.nan_to_num(evidence.dbm, nan=-np.inf).argmax(axis=0)]
+    clearance = np.full(len(sources), DEFAULT_CLEARANCE_M)
+    known = np.array([each.id in site.transmitters for each in transmitters])
+    for column in np.flatnonzero(known).tolist():
+        sources[column], clearance[column] = source_of(
+            site.transmitters[transmitters[column].id], usual_floor
+        )
+    return PathLoss(sources, clearance, np.zeros(0), np.zeros(0), Walls(site.walls)), known
+
+
+def fit_path_loss(
+    evidence: Evidence, transmitters: Sequence[Transmitter], site: Site, spots: Spots
+) -> PathLoss:
+    points, heard, in_metres = evidence.points, ~np.isnan(evidence.dbm), spots.in_metres
+    loss, known = _first_guess(evidence, transmitters, site if in_metres else Site(), spots.usual_floor)
+    sources, usual = loss.sources, _Usual()
     candidates = _candidates(points, in_metres)
-    to_candidates = spreading(points, candidates, float(np.median(start.clearance)))
+    to_candidates = spreading(points, candidates, float(np.median(loss.clearance)))
     weight, weighted = heard.astype(np.float32), np.nan_to_num(evidence.dbm)
     silent = ~heard & (evidence.silent > 0)
     walls = loss.walls.loss(points, sources)
@@ -115,7 +137,9 @@ def fit_path_loss(evidence: Evidence, start: PathLoss, known: Bools, in_metres: 
         trend = power - exponent * spreading(points, sources, loss.clearance) - walls
         often = heard.sum(axis=0)
         scatter = float(np.sqrt(np.mean((evidence.dbm[heard] - trend[heard]) ** 2)))
-        usual = _Usual(np.average(power, weights=often), np.average(exponent, weights=often), max(scatter, 2))
+        usual = _Usual(
+            float(power @ often / often.sum()), float(exponent @ often / often.sum()), max(scatter, 2)
+        )
         _stand_in_for_silence(evidence, trend, silent, usual.scatter_db, weight, weighted)
     return loss
 

@@ -21,6 +21,7 @@ MAX_LINKS_FOR_HEARING = 6000
 FLOOR_QUANTILE = 0.0005
 NO_FLOOR_DBM = -126.0
 HALF_ABOVE_FLOOR_DB = 6.0
+SHARE_BELOW_HALF = 0.2
 
 
 def _variance_of_mean(count: Ints, correlation: Floats | float) -> Floats:
@@ -93,47 +94,46 @@ def _never_heard(chance: Floats, scans: Ints | float, kept: float) -> Floats:
 
 
 def fit_receiver(links: Links, power: Floats, dbm: Floats, step_db: float, notes: list[str]) -> Receiver:
-    """Maximum likelihood for each link's hits and misses as a Markov chain, given that one scan heard it."""
+    """A Markov chain of hits and misses with the links' rates and their number of switches between the two.
+
+    Links that no scan heard are not listed, which makes the faint ones that are look luckier than they were.
+    """
     if links.heard.sum() >= links.scans.sum(axis=0)[links.channel].sum():
         return Receiver(0.0, 2 * NO_FLOOR_DBM, floor_dbm=NO_FLOOR_DBM, step_db=step_db)
     floor = float(np.quantile(dbm[:: len(dbm) // 100_000 + 1], FLOOR_QUANTILE, method="lower"))
     # A survey that stayed near its transmitters never met the floor, whatever its weakest level was.
-    faint = power < floor + 2 * HALF_ABOVE_FLOOR_DB
-    all_heard = len(links) == (links.scans[:, links.channel] > 0).sum() if not faint.all() else False
+    all_heard = len(links) == (links.scans > 0).sum(axis=0)[links.channel].sum()
     usual = Receiver(step_db=step_db)
     floor = min(floor, usual.floor_dbm) if all_heard else floor
     usual = replace(usual, half_dbm=floor + HALF_ABOVE_FLOOR_DB, floor_dbm=floor)
     chosen = np.flatnonzero(links.scanned > 1)
     if len(chosen) < MIN_LINKS:
         notes.append("No visit holds repeated scans, so how often readings are missed is a default.")
-        return usual
+        fading_out = float(np.quantile(power, SHARE_BELOW_HALF))
+        return usual if all_heard else replace(usual, half_dbm=fading_out)
     chosen = chosen[:: len(chosen) // MAX_LINKS_FOR_HEARING + 1]
-    level, scans, runs, first = (
-        power[chosen],
-        links.scanned[chosen],
-        links.runs[chosen],
-        links.heard_first[chosen],
-    )
-    stays, found, lost = links.heard[chosen] - runs, runs - first, runs - links.heard_last[chosen]
-    waits = np.maximum(scans - 1 - stays - found - lost, 0)
+    level, scans = power[chosen], links.scanned[chosen]
+    rate = links.heard[chosen] / scans
+    switches = np.sum((2 * links.runs - links.heard_first - links.heard_last)[chosen])
     start = np.array([logit(usual.missed), usual.half_dbm / 5, np.log(usual.width_db), -2.0])
 
     def receiver(x: Floats) -> Receiver:
-        seconds = -links.scan_seconds / np.log(expit(x[3]))
-        return Receiver(*map(float, (expit(x[0]), 5 * x[1], np.exp(x[2]), seconds)), floor, step_db)
+        seconds = float(-links.scan_seconds / np.log(expit(x[3])))
+        return Receiver(float(expit(x[0])), float(5 * x[1]), float(np.exp(x[2])), seconds, floor, step_db)
 
     def cost(x: Floats) -> float:
         chance, kept = np.clip(receiver(x).chance(level), 1e-6, 1 - 1e-9), expit(x[3])
-        finds, loses = (1 - kept) * chance, (1 - kept) * (1 - chance)
-        likelihood = np.log(np.where(first, chance, 1 - chance)) - np.log1p(
-            -_never_heard(chance, scans, kept)
+        listed = 1 - _never_heard(chance, scans, kept)
+        expected_rate = np.minimum(chance / listed, 1 - 1e-9)
+        expected_switches = np.sum(2 * (scans - 1) * (1 - kept) * chance * (1 - chance) / listed)
+        misfit = -np.sum(
+            np.sqrt(scans) * (rate * np.log(expected_rate) + (1 - rate) * np.log1p(-expected_rate))
         )
-        likelihood += found * np.log(finds) + waits * np.log1p(-finds)
-        likelihood += lost * np.log(loses) + stays * np.log1p(-loses)
-        return float((np.sum((x - start) ** 2) / 8 - likelihood.sum()) / len(chosen))
+        misfit += expected_switches - switches * np.log(expected_switches)
+        return float((misfit + np.sum((x - start) ** 2) / 8) / len(chosen))
 
     bounds = [(-12, 4), (floor / 5 - 8, -8), (-1, 2.5), (-8, 4)]
-    return receiver(minimize(cost, start, method="L-BFGS-B", bounds=bounds).x)
+    return receiver(minimize(cost, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-12}).x)
 
 
 @dataclass(frozen=True)

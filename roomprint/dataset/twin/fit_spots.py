@@ -58,11 +58,11 @@ def _cells(reads: Reads) -> tuple[Reads, Ints, Spots]:
 
 
 def laid_out_by_sound(spots: Spots, links: Links, power: Floats) -> Spots:
-    """Give rooms made-up coordinates, close where their fingerprints are, so that they can inform each other."""
+    """Give rooms made-up coordinates, close where their fingerprints are, so that they have neighbours."""
     shape = (len(spots.names), len(links.channel))
     loudness = np.maximum(power - np.quantile(power, 0.05) + 3, 0)
-    table = np.bincount(links.cell, loudness, shape[0] * shape[1]).reshape(shape)
-    table /= np.bincount(links.spot)[:, None]
+    sums = np.bincount(links.cell, loudness, shape[0] * shape[1]).reshape(shape)
+    table = sums / np.bincount(links.spot)[:, None]
     table -= table.mean(axis=0)
     size = min(shape)
     largest = (max(size - SIGNAL_COORDINATES, 0), size - 1)

@@ -37,41 +37,47 @@ class Itinerary:
     def plan(
         cls,
         names: Sequence[str],
-        lengths: Ints,
+        reads: int,
         labels: Sequence[Labels],
+        label: Ints,
         interval: float = DEFAULT_INTERVAL_S,
         days: Ints | None = None,
     ) -> Itinerary:
-        """Sessions one after another, with `labels` for each session or else for each tick.
+        """Sessions of `reads` ticks, one after another. Tick `i` has `labels[label[i]]`.
 
-        Each new value of `days`, which ascend, begins on a later morning.
+        Each new value of the sessions' `days`, which ascend, begins on a later morning.
         """
-        session = np.repeat(np.arange(len(names), dtype=np.int32), lengths)
-        firsts = offsets_of(lengths)[:-1]
-        ticks = np.arange(len(session))
+        session, sequence = np.divmod(np.arange(len(names) * reads, dtype=np.int32), reads)
         days = np.zeros(len(names), np.int64) if days is None else days
-        busy = lengths * interval + BETWEEN_VISITS_S
-        before = np.cumsum(busy) - busy
-        into_day = before - before[np.searchsorted(days, days)]
-        begins = FIRST_VISIT + days * DAY_S * np.ceil((into_day + busy).max() / DAY_S) + into_day
-        label = session if len(labels) == len(names) else ticks
+        busy = reads * interval + BETWEEN_VISITS_S
+        into_day = (np.arange(len(names)) - np.searchsorted(days, days)) * busy
+        begins = FIRST_VISIT + days * DAY_S * np.ceil((into_day.max() + busy) / DAY_S) + into_day
         sessions = tuple(
             SessionHeader(name, "simulated", labels[first], interval=interval)
-            for name, first in zip(names, label[firsts].tolist(), strict=True)
+            for name, first in zip(names, label[::reads].tolist(), strict=True)
         )
         columns = {
             "session": session,
-            "sequence": ticks - firsts[session],
-            "time": (begins[session] + (ticks - firsts[session]) * interval).round(3),
+            "sequence": sequence,
+            "time": (begins[session] + sequence * interval).round(3),
             "coverage": np.zeros(len(session), np.int32),
         }
         return cls._from(sessions, (None,), columns | label_columns(labels, label))
 
     @classmethod
     def _from(cls, sessions: Any, channel_sets: Any, columns: dict[str, Any]) -> Itinerary:
-        nothing = {"transmitter": np.zeros(0, np.int32), "dbm": np.zeros(0), "heard_at": np.zeros(0)}
+        nothing: dict[str, Any] = {
+            "transmitter": np.zeros(0, np.int32),
+            "dbm": np.zeros(0),
+            "heard_at": np.zeros(0),
+        }
         offsets = np.zeros(len(columns["time"]) + 1, np.int64)
         return cls(Reads(sessions, (), channel_sets, offsets=offsets, **columns, **nothing))
+
+    def repeated(self, times: int) -> Itinerary:
+        """The same again on later days, as if it had been gone through so many times before."""
+        days = times * (np.ptp(self.ticks.time) // DAY_S + 2)
+        return Itinerary(replace(self.ticks, time=self.ticks.time + days * DAY_S))
 
     def filled(
         self, transmitters: Sequence[Transmitter], counts: Ints, transmitter: Ints, dbm: Floats

@@ -1,4 +1,4 @@
-"""A survey boiled down for fitting. A stop is a visit's stay at one spot; a link is one transmitter at one stop."""
+"""A survey boiled down. A stop is a visit's stay at one spot, and a link is one transmitter at one stop."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Random processes along the ticks, one for each column, that carry on from one block of ticks to the next."""
+"""Random processes along the ticks, one for each column, that carry on from one block to the next."""
 
 from __future__ import annotations
 

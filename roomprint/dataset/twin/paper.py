@@ -114,11 +114,12 @@ class PaperLayout:
         names, site = self.cell_names, self.site
         itinerary = Itinerary.plan(
             [f"{prefix}-{number:03d}" for number in range(len(points))],
-            np.full(len(points), reads * realisations),
+            reads * realisations,
             [
                 Labels(names[cell], None, x, y)
                 for cell, (x, y) in zip(self.cell_of(points), points.tolist(), strict=True)
             ],
+            np.repeat(np.arange(len(points)), reads * realisations),
         )
         table = itinerary.filled(
             [Transmitter(name, "wifi") for name in site.transmitters],

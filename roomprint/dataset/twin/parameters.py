@@ -70,11 +70,11 @@ class Receiver:
 class Change:
     """What differs when the same place is visited again. Each `_db` is a standard deviation."""
 
-    visit_db: float = 2.5
+    visit_db: float = 2.8
     """Of each transmitter by itself, on each visit and with each step of a walk."""
     offset_db: float = 1.0
     """Of all transmitters together, on each visit."""
-    day_db: float = 1.0
+    day_db: float = 1.3
     """Of each transmitter in all places, on each day."""
     device_db: float = 4.0
     """Of all transmitters together, on each device."""

@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from roomprint.dataset.twin import routes
 from roomprint.dataset.twin.building import twin_of_site
-from roomprint.dataset.twin.parameters import Receiver
-from roomprint.dataset.twin.routes import still_visits
+from roomprint.dataset.twin.parameters import Change, Receiver
 from roomprint.dataset.twin.shadowing import Roughness
 from roomprint.dataset.twin.twin import Twin
 from roomprint.labeling.site import Anchor, Room, Site, Wall
 from roomprint.labeling.survey import Survey
+
+SCENE_CHANGE = Change(visit_db=2.5, offset_db=1.0, day_db=1.0)
 
 FOUR_ROOMS_VISITS = 9
 FOUR_ROOMS_READS = 489
@@ -39,7 +41,7 @@ def four_rooms_twin(rng: np.random.Generator) -> Twin:
     """The scene of "Exploiting the Use of Convolutional Neural Networks for Localization in Indoor
     Environments": three routers and rooms C1-C4, of which C1 and C2 are neighbours.
 
-    The paper gives no lengths. Here two rooms lie on each side of a corridor, and a thin wall parts C1 and C2.
+    The paper gives no lengths. Here two rooms lie each side of a corridor, and C1's wall to C2 is thin.
     """
     site = Site(
         "Four rooms",
@@ -58,7 +60,8 @@ def four_rooms_twin(rng: np.random.Generator) -> Twin:
         ),
     )
     twin = twin_of_site(site, _seed(rng), roughness=Roughness(2.5, 4.0, 1.5))
-    return replace(twin, receiver=Receiver(missed=0.01, half_dbm=-93.0, width_db=1.5), notes=())
+    receiver = Receiver(missed=0.01, half_dbm=-93.0, width_db=1.5)
+    return replace(twin, receiver=receiver, change=SCENE_CHANGE, notes=())
 
 
 def four_rooms(
@@ -89,7 +92,9 @@ def campus_twin(rng: np.random.Generator, rooms: int = CAMPUS_ROOMS) -> Twin:
         ),
     )
     twin = twin_of_site(site, _seed(rng), exponent=2.7)
-    return replace(twin, path_loss=replace(twin.path_loss, reach_m=CAMPUS_REACH_M), notes=())
+    return replace(
+        twin, path_loss=replace(twin.path_loss, reach_m=CAMPUS_REACH_M), change=SCENE_CHANGE, notes=()
+    )
 
 
 def campus(
@@ -103,4 +108,4 @@ def campus(
 
 
 def _surveyed(twin: Twin, rng: np.random.Generator, visits: int, reads: int) -> Survey:
-    return Survey(twin.simulate(still_visits(twin.site, rng, visits, reads), rng), twin.site)
+    return Survey(twin.simulate(routes.plan(routes.visits(twin.site, rng, visits), reads), rng), twin.site)

@@ -95,6 +95,8 @@ class Twin:
         )
 
     def without_transmitters(self, names: Collection[str]) -> Twin:
+        if not names:
+            return self
         known = [each.id for each in self.transmitters]
         if unknown := sorted(set(names) - set(known)):
             raise RoomprintError(f"There is no transmitter {unknown[0]!r}. Some are: {', '.join(known[:5])}.")

@@ -35,7 +35,7 @@ def listen(twin: Twin, itinerary: Itinerary, rng: np.random.Generator, never_sil
         listener.readings(slice(first, first + BLOCK_TICKS))
         for first in range(0, len(itinerary), BLOCK_TICKS)
     ]
-    nothing = (np.zeros(0, np.int64),) * 3
+    nothing = (np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
     return itinerary.filled(twin.transmitters, *map(np.concatenate, zip(*blocks or [nothing], strict=True)))
 
 

@@ -1,0 +1,128 @@
+"""How well does a twin predict real accuracy? Needs ROOMPRINT_DATA, the folder of public recordings.
+
+For each task, a twin is fitted to the whole training part. Each model is then scored at the moments that the
+task's answers name: on the real test part, and on simulated visits with the same labels and lengths. The
+paper's simulator (the same fitted path loss, and 2 dB of independent noise) is scored in the same way.
+
+"real-trained" scores the one model that was trained on the real survey, as a mean over several twins.
+"sim-trained" trains it again on a simulated survey, as `roomprint benchmark` does, and uses the first twin.
+"""
+
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+
+from roomprint.core.errors import UnsuitableSurveyError
+from roomprint.dataset.importing.importer import import_files
+from roomprint.dataset.twin import fit_twin
+from roomprint.dataset.twin.occasions import Occasions
+from roomprint.dataset.twin.paper import SIGMA_DB
+from roomprint.dataset.twin.parameters import Change, Fading, Receiver, power_above_mean
+from roomprint.dataset.twin.shadowing import Roughness, Shadowing
+from roomprint.dataset.windows import Windows, make_windows
+from roomprint.labeling.survey import load_survey
+from roomprint.models.base import Settings
+from roomprint.models.registry import MODELS, create_model
+
+TASKS = ("minho-months", "tetam-points", "tetam-walks")
+TWINS = 8
+TESTS_OF_ONE_TWIN = 3
+TRAINING_WINDOWS = 4000
+CLOCK_SLACK_S = 0.002
+
+
+def as_the_paper_would(twin):
+    """Nothing but path loss and noise. The floor stays: else every transmitter would be heard everywhere."""
+    loss, count = twin.path_loss, len(twin.transmitters)
+    lift = power_above_mean(SIGMA_DB) - power_above_mean(np.mean(twin.fading.db))
+    return replace(
+        twin,
+        radio=np.arange(count),
+        path_loss=replace(loss, dbm_at_1m=loss.dbm_at_1m + lift),
+        shadowing=Shadowing.draw(Roughness(0, 1, 0), count, np.random.default_rng(0)),
+        fading=Fading((SIGMA_DB,), unevenness=0, skew=0, seconds=0),
+        receiver=Receiver(0, -1000, floor_dbm=twin.receiver.floor_dbm, step_db=0.01),
+        change=Change(0, 0, 0, 0),
+        occasions=Occasions(),
+    )
+
+
+def load_task(task, scratch):
+    """The training survey, the test reads with their true labels, and the reads that are asked about."""
+    known = task / "transmitters.csv"
+    import_files([task / "train.csv.gz"], scratch / "train", transmitters=known if known.exists() else None)
+    import_files([task / "test.csv.gz"], scratch / "test")
+    test = load_survey(scratch / "test").reads
+    truth = dict(list(pd.read_csv(task / "truth.csv.gz").groupby("session")))
+    room, x, y, asked = test.room.copy(), test.x.copy(), test.y.copy(), []
+    for number, header in enumerate(test.sessions):
+        rows, answers = np.flatnonzero(test.session == number), truth[header.id]
+        times = test.time[rows]
+        x[rows], y[rows] = (np.interp(times, answers.time, answers[axis]) for axis in "xy")
+        room[rows] = answers.room.to_numpy()[np.abs(times[:, None] - answers.time.to_numpy()).argmin(axis=1)]
+        asked.append(rows[np.searchsorted(times, answers.time + CLOCK_SLACK_S, side="right") - 1])
+    return load_survey(scratch / "train"), replace(test, room=room, x=x, y=y), np.concatenate(asked)
+
+
+def measure(task, models, max_steps):
+    """Each model's accuracy in percent, in each setting."""
+    with tempfile.TemporaryDirectory() as scratch:
+        survey, test, asked = load_task(task, Path(scratch))
+    rng = np.random.default_rng(0)
+    twins = [fit_twin(survey, seed) for seed in range(TWINS)]
+    simulators = {"twin": twins, "paper": [as_the_paper_would(twins[0])] * TESTS_OF_ONE_TWIN}
+    of_each = {name: [each.simulate_like(test, rng) for each in many] for name, many in simulators.items()}
+    of_first = {
+        name: [many[0].simulate_like(reads, rng) for reads in (survey.reads, *[test] * TESTS_OF_ONE_TWIN)]
+        for name, many in simulators.items()
+    }
+
+    def trained(model, reads):
+        windows = make_windows(reads, stride=len(reads) // TRAINING_WINDOWS + 1)
+        return create_model(model, Settings(max_steps=max_steps)).fit(windows, survey.site)
+
+    def accuracy(locator, tests):
+        right = locator.places.of(test)[asked]
+        return 100 * np.mean([locator.predict(Windows(reads, asked)).place == right for reads in tests])
+
+    for model in models:
+        try:
+            locator = trained(model, survey.reads)
+        except UnsuitableSurveyError as error:
+            click.echo(f"Skipping {model} on {task.name}: {error}", err=True)
+            continue
+        row = {"task": task.name, "model": model, "real": accuracy(locator, [test])}
+        for name, (training, *tests) in of_first.items():
+            row[f"{name}, real-trained"] = accuracy(locator, of_each[name])
+            row[f"{name}, sim-trained"] = accuracy(trained(model, training), tests)
+        click.echo(json.dumps(row), err=True)
+        yield row
+
+
+def summary(table):
+    simulated = table.drop(columns="real")
+    ranks = {name: spearmanr(table.real, column).statistic for name, column in simulated.items()}
+    gaps = simulated.sub(table.real, axis=0).abs().median()
+    return pd.concat([table, pd.DataFrame([gaps, pd.Series(ranks)], ["median gap", "rank correlation"])])
+
+
+@click.command(help=__doc__)
+@click.option("--data", envvar="ROOMPRINT_DATA", required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--tasks", default=",".join(TASKS), show_default=True)
+@click.option("--models", default=",".join(MODELS), show_default=True)
+@click.option("--max-steps", default=300, show_default=True, help="Training steps of each network.")
+def main(data, tasks, models, max_steps):
+    for task in tasks.split(","):
+        rows = pd.DataFrame(measure(data / "tasks" / task, models.split(","), max_steps))
+        table = summary(rows.drop(columns="task").set_index("model"))
+        click.echo(f"\n{task}\n{table.to_string(float_format='%.2f', na_rep='-')}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,278 @@
+"""Fitting recovers a simulated survey's parameters, and a twin's visits are as hard as that survey's."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from roomprint.core.errors import UnsuitableSurveyError
+from roomprint.core.reads import Reads
+from roomprint.core.records import Labels, Transmitter
+from roomprint.dataset.twin import fit_twin, routes, twin_of_site
+from roomprint.dataset.twin.paper import DBM_AT_1M, EXPONENT, SIGMA_DB, PaperLayout
+from roomprint.dataset.twin.parameters import Change, Fading, Receiver, power_above_mean
+from roomprint.dataset.twin.pathloss import DEVICE_HEIGHT_M
+from roomprint.dataset.twin.shadowing import Roughness
+from roomprint.dataset.windows import Columns, make_windows
+from roomprint.labeling.site import Anchor, Room, Site, Wall
+from roomprint.labeling.survey import Survey
+from tests.scenes import small_home
+
+FADING = Fading((3.0,), unevenness=0.3, skew=-0.7, seconds=0.8)
+RECEIVER = Receiver(missed=0.1, half_dbm=-84.0, width_db=3.0, seconds=1.0, floor_dbm=-100.0)
+CHANGE = Change(visit_db=2.0, offset_db=1.5, day_db=1.8, device_db=0.0, absent=0.03)
+ROUGHNESS = Roughness(4.0, 5.0, 1.5)
+TRUE_EXPONENT = 2.8
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+def hall(transmitters=24, side=8):
+    """Rooms of 3 m in a square, with one wall down the middle."""
+    square = np.array([(0, 0), (3, 0), (3, 3), (0, 3)])
+    rooms = [
+        Room(f"r{x}-{y}", outline=tuple(map(tuple, (square + np.array([3 * x, 3 * y])).tolist())))
+        for x in range(side)
+        for y in range(side)
+    ]
+    spots = rng(1).uniform(0, 3 * side, (transmitters, 2)).tolist()
+    site = Site(
+        rooms=tuple(rooms),
+        transmitters={f"ap{number:02d}": Anchor(x, y) for number, (x, y) in enumerate(spots)},
+        walls=(Wall((1.5 * side, 0), (1.5 * side, 3 * side), 8.0),),
+    )
+    truth = twin_of_site(site, 1, TRUE_EXPONENT, ROUGHNESS)
+    return replace(truth, fading=FADING, receiver=RECEIVER, change=CHANGE)
+
+
+def points_of(truth, seed):
+    return [outing.labels[0] for outing in routes.visits(truth.site, rng(seed), 1)]
+
+
+def visit(truth, places, visits=1, reads=60, seed=0):
+    return truth.simulate(routes.plan(routes.revisits(places, visits), reads).repeated(seed), rng(seed))
+
+
+def without_positions(reads):
+    return replace(reads, x=reads.x * np.nan, y=reads.y * np.nan)
+
+
+def nearest_fingerprint_accuracy(training, test):
+    columns = Columns(training.transmitters)
+    known, asked = (make_windows(reads, stride=10) for reads in (training, test))
+    prints = (np.nan_to_num(each.batch(columns).dbm, nan=-100).mean(axis=1) for each in (asked, known))
+    return np.mean(training.room[known.ends][cdist(*prints).argmin(axis=1)] == test.room[asked.ends])
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return hall()
+
+
+@pytest.fixture(scope="module")
+def reads(truth):
+    return visit(truth, points_of(truth, 0), visits=4)
+
+
+@pytest.fixture(scope="module")
+def twin(truth, reads):
+    return fit_twin(Survey(reads, truth.site))
+
+
+def test_recovers_fading(twin):
+    assert np.median(twin.fading.db) == pytest.approx(FADING.db[0], rel=0.08)
+    assert twin.fading.unevenness == pytest.approx(FADING.unevenness, abs=0.08)
+    assert twin.fading.skew == pytest.approx(FADING.skew, abs=0.3)
+    assert twin.fading.seconds == pytest.approx(FADING.seconds, rel=0.25)
+
+
+def test_recovers_the_receiver(twin):
+    assert twin.receiver.missed == pytest.approx(RECEIVER.missed, abs=0.02)
+    assert twin.receiver.half_dbm == pytest.approx(RECEIVER.half_dbm, abs=1)
+    assert twin.receiver.width_db == pytest.approx(RECEIVER.width_db, rel=0.2)
+    assert twin.receiver.seconds == pytest.approx(RECEIVER.seconds, rel=0.15)
+    assert twin.receiver.step_db == 1
+
+
+def test_recovers_change_between_visits_and_days(twin):
+    assert twin.change.visit_db == pytest.approx(CHANGE.visit_db, rel=0.15)
+    assert twin.change.offset_db == pytest.approx(CHANGE.offset_db, rel=0.2)
+    assert twin.change.day_db == pytest.approx(CHANGE.day_db, rel=0.25)
+    assert twin.change.absent == pytest.approx(CHANGE.absent, abs=0.015)
+    assert len(set(twin.radio)) == len(twin.radio)
+    assert twin.notes == ()
+
+
+def test_recovers_path_loss_and_shadowing(twin):
+    roughness = twin.shadowing.roughness
+    assert np.median(twin.path_loss.exponent) == pytest.approx(TRUE_EXPONENT, abs=0.25)
+    assert np.median(twin.path_loss.dbm_at_1m) == pytest.approx(-40, abs=2.5)
+    assert roughness.total_db == pytest.approx(ROUGHNESS.total_db, rel=0.2)
+    assert roughness.metres == pytest.approx(ROUGHNESS.metres, rel=0.5)
+
+
+def test_finds_transmitters_whose_positions_are_not_given(truth, reads):
+    twin = fit_twin(Survey(reads, replace(truth.site, transmitters={})))
+    assert np.median(np.linalg.norm(twin.path_loss.sources - truth.path_loss.sources, axis=1)) < 2.5
+
+
+def test_recovers_the_floor(truth):
+    deaf = replace(truth, receiver=Receiver(missed=0.0, half_dbm=-120.0, floor_dbm=-80.0, step_db=2.0))
+    receiver = fit_twin(Survey(visit(deaf, points_of(truth, 0), reads=20))).receiver
+    assert (receiver.floor_dbm, receiver.step_db) == (-80, 2)
+
+
+def test_recovers_device_offsets(reads):
+    offsets = {"a": -5.0, "b": 0.0, "c": 2.0, "d": 3.0}
+    turn = (np.arange(len(reads.sessions)) + np.arange(len(reads.sessions)) // 64) % 4
+    sessions = tuple(replace(each, device="abcd"[i]) for each, i in zip(reads.sessions, turn, strict=True))
+    shift = np.array(list(offsets.values()), np.float32)[turn][reads.session][reads.read_of_reading]
+    twin = fit_twin(Survey(replace(reads, sessions=sessions, dbm=reads.dbm + shift)))
+    assert twin.occasions.devices == pytest.approx(offsets, abs=0.8)
+
+
+def test_finds_networks_of_one_radio_and_transmitters_that_come_and_go(truth):
+    twinned = truth.with_transmitters({"guest": truth.site.transmitters["ap00"]})
+    twinned = replace(twinned, radio=np.append(truth.radio, 0))
+    reads = visit(twinned, points_of(truth, 0), visits=2, reads=20)
+    gone = (reads.transmitter == 5) & (reads.heard_at > np.median(reads.time))
+    twin = fit_twin(Survey(reads.keep_readings(~gone)))
+    assert twin.radio.tolist() == twinned.radio.tolist()
+    assert twin.change.switched_off == pytest.approx(1 / 50, rel=0.2)
+
+
+def test_the_papers_noise_is_all_that_is_found_in_the_papers_simulator():
+    survey = PaperLayout.random(rng()).survey(rng(), realisations=3)
+    level = {name: replace(each, z=DEVICE_HEIGHT_M) for name, each in survey.site.transmitters.items()}
+    twin = fit_twin(Survey(survey.reads, Site(transmitters=level)))
+    assert np.median(twin.path_loss.exponent) == pytest.approx(EXPONENT, abs=0.1)
+    at_10_m = twin.path_loss.dbm_at_1m - 10 * twin.path_loss.exponent - power_above_mean(SIGMA_DB)
+    assert np.median(at_10_m) == pytest.approx(DBM_AT_1M - 10 * EXPONENT, abs=0.7)
+    assert np.mean(twin.fading.db) == pytest.approx(SIGMA_DB, rel=0.05)
+    assert max(twin.change.visit_db, twin.change.offset_db, twin.fading.unevenness) < 0.6
+    assert twin.receiver.missed == 0
+
+
+@pytest.mark.parametrize("new_points", [False, True])
+def test_new_visits_are_as_hard_as_in_the_building_itself(new_points):
+    truth = hall(transmitters=10)
+    places = points_of(truth, 0)
+    real, real_trained, sim_trained = [], [], []
+    for seed in range(1, 4):
+        training = visit(truth, places, visits=2, reads=20, seed=10 * seed)
+        test = visit(
+            truth, points_of(truth, seed) if new_points else places, visits=3, reads=10, seed=seed + 40
+        )
+        twin = fit_twin(Survey(training, truth.site), seed)
+        taught, asked = twin.simulate_like(training, rng(seed)), twin.simulate_like(test, rng(seed + 9))
+        real.append(nearest_fingerprint_accuracy(training, test))
+        real_trained.append(nearest_fingerprint_accuracy(training, asked))
+        sim_trained.append(nearest_fingerprint_accuracy(taught, asked))
+    assert np.mean(real_trained) == pytest.approx(np.mean(real), abs=0.08)
+    assert np.mean(sim_trained) == pytest.approx(np.mean(real), abs=0.08)
+
+
+def test_room_labels_are_enough(truth):
+    truth = replace(truth, site=replace(truth.site, rooms=truth.site.rooms[:32]))
+    training, test = (
+        without_positions(truth.simulate(routes.plan(routes.visits(truth.site, rng(n), 4), 20), rng(n)))
+        for n in (1, 2)
+    )
+    twin = fit_twin(Survey(training))
+    simulated = nearest_fingerprint_accuracy(
+        *(twin.simulate_like(each, rng(n)) for n, each in enumerate([training, test]))
+    )
+    assert simulated == pytest.approx(nearest_fingerprint_accuracy(training, test), abs=0.15)
+    with pytest.raises(UnsuitableSurveyError, match="no positions"):
+        twin.with_transmitters({"new": Anchor(0, 0)})
+
+
+def test_says_which_defaults_stand_in():
+    notes = " ".join(fit_twin(Survey(small_home(visits=1, reads=1, positions=False, missing=0.3))).notes)
+    for default in ("fading is the default 2.5 dB", "missed is a default", "4.5 dB a visit and 1.3 dB a day"):
+        assert default in notes
+
+
+def test_simulate_like_keeps_sessions_and_labels_and_never_reads_levels(twin, reads):
+    like = twin.simulate_like(reads, rng())
+    assert [each.id for each in like.sessions] == [each.id for each in reads.sessions]
+    assert like.labels() == reads.labels()
+    assert (like.time == reads.time).all()
+    assert len(like.dbm) == pytest.approx(len(reads.dbm), rel=0.05)
+    assert np.percentile(like.dbm, [5, 50, 95]) == pytest.approx(
+        np.percentile(reads.dbm, [5, 50, 95]), abs=1.5
+    )
+    other_levels = replace(reads, dbm=reads.dbm * 0 - 50, transmitter=reads.transmitter * 0)
+    assert np.array_equal(twin.simulate_like(other_levels, rng()).dbm, like.dbm)
+
+
+def test_unscanned_channels_are_not_misses(truth):
+    channels = (2412, 2437)
+    named = tuple(Transmitter(each.id, "wifi", channels[n % 2]) for n, each in enumerate(truth.transmitters))
+    truth = replace(truth, transmitters=named)
+    ticks = routes.plan(routes.revisits(points_of(truth, 0), 2), 40).ticks
+    ticks = replace(ticks, channel_sets=((2412,), (2437,)), coverage=ticks.sequence % 2)
+    reads = truth.simulate_like(ticks, rng())
+    twin = fit_twin(Survey(reads))
+    assert twin.receiver.missed == pytest.approx(RECEIVER.missed, abs=0.03)
+    like = twin.simulate_like(reads, rng())
+    mhz = np.array([each.mhz for each in like.transmitters])[like.transmitter]
+    assert (mhz == np.array(channels)[like.coverage[like.read_of_reading]]).all()
+    assert len(like.dbm) == pytest.approx(len(reads.dbm), rel=0.05)
+
+
+def test_a_moved_transmitter_is_loudest_at_its_new_place_and_others_stay(twin):
+    moved = twin.with_transmitters({"ap00": Anchor(60, 60), "extra": Anchor(-30, 0, dbm_at_1m=-30)})
+    points = np.array([[60.0, 60, 0], [-30, 0, 0], [10, 10, 0]])
+    before, after = twin.mean_dbm(points), moved.mean_dbm(points)
+    assert after[:, [0, -1]].argmax(axis=0).tolist() == [0, 1]
+    assert after[:, 1:-1] == pytest.approx(before[:, 1:], abs=0.01)
+
+
+def test_fits_walks(truth):
+    reads = truth.simulate(routes.plan(routes.walks(truth.site, rng(), 3, 400), 400), rng())
+    twin = fit_twin(Survey(reads, truth.site))
+    errors = (twin.mean_dbm(twin.spots.points) - truth.mean_dbm(twin.spots.points)).ravel()
+    assert np.median(np.abs(errors)) < 3
+    assert len(twin.simulate_like(reads, rng()).dbm) == pytest.approx(len(reads.dbm), rel=0.08)
+
+
+def odd_surveys():
+    home, one = small_home(), {"ap0": (0, 0)}
+    yield small_home(visits=1, reads=1, rooms={"C1": (1, 1)}, routers=one)
+    yield small_home(visits=1, reads=1, rooms={"C1": (1, 1)}, routers=one, positions=False)
+    yield small_home(visits=8, reads=1, missing=0.5, positions=False)
+    yield small_home(visits=8, reads=2, routers=one)
+    yield replace(home, dbm=home.dbm * 0 - 60)
+    yield without_positions(replace(home, dbm=home.dbm * 0 - 60))
+    yield replace(home, dbm=home.dbm * 0 - np.where(home.transmitter, 126, 1).astype(np.float32))
+    yield replace(home, x=home.x * 0, y=home.y * 0)
+    yield replace(home, x=home.x + 7e6, y=home.y * 1000)
+    yield replace(home, x=np.where(home.room == "C1", np.nan, home.x))
+    yield replace(home, x=np.where(home.session % 3, np.nan, home.x), floor=(home.session % 2) * 1.0)
+    yield replace(home, time=home.time * 0 + 1e9, heard_at=home.heard_at * 0 + 1e9)
+    yield replace(home, transmitter=home.transmitter // 2, transmitters=home.transmitters[:2])
+    yield replace(
+        home, sessions=tuple(replace(each, device=each.id, real_visit=False) for each in home.sessions)
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("reads", list(odd_surveys()))
+def test_odd_surveys_give_possible_levels_also_in_unknown_places(reads):
+    twin = fit_twin(Survey(reads))
+    elsewhere = [Labels(), Labels("attic"), Labels("C1", "desk"), Labels(x=500.0, y=0.0, floor=7)]
+    asked = Reads.concat([reads, routes.plan(routes.revisits(elsewhere, 1), 3).ticks])
+    like = twin.simulate_like(asked, rng())
+    assert len(like) == len(asked)
+    assert ((like.dbm < 0) & (like.dbm > -127)).all()
+    assert {each.origin for each in like.sessions} == {"simulated"}
+
+
+def test_a_survey_without_labels_is_refused():
+    home = without_positions(small_home())
+    with pytest.raises(UnsuitableSurveyError, match="No read has a room or a position"):
+        fit_twin(Survey(replace(home, room=home.region)))
