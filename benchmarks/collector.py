@@ -78,15 +78,10 @@ def rates() -> None:
             guest.wifi.start_router(router, channel, -60, networks=40)
         measure(guest, "120 access points on 3 channels, root", seconds=10)
         dump = guest.peers.dump_seconds()
-    print(
-        f"\npywifi's own loop: {pywifi:.3f} fresh reads a second; "
-        f"collect has {wifi / pywifi:.1f} times as many"
-    )
-    ours, theirs = dump["roomprint"], dump["pyroute2"]
-    print(
-        f"fetching 120 results: {ours * 1e3:.1f} ms; "
-        f"pyroute2 {theirs * 1e3:.1f} ms, {theirs / ours:.1f} times as long"
-    )
+    ours, theirs = dump["roomprint"] * 1000, dump["pyroute2"] * 1000
+    print("\n| task | roomprint | peer | ratio |\n|---|---|---|---|")
+    print(f"| fresh reads a second | {wifi:.2f} | pywifi's own loop: {pywifi:.3f} | {wifi / pywifi:.1f} |")
+    print(f"| fetching 120 scan results | {ours:.1f} ms | pyroute2: {theirs:.0f} ms | {theirs / ours:.0f} |")
 
 
 def run(command: list[str]) -> tuple[float, float]:
@@ -99,7 +94,8 @@ def run(command: list[str]) -> tuple[float, float]:
 def start(whereami: str) -> None:
     times = [(run([COLLECT, "--help"])[0], run([whereami, "--help"])[0]) for _ in range(9)]
     ours, theirs = map(median, zip(*times, strict=True))
-    print(f"collect --help {ours:.3f} s, whereami --help {theirs:.3f} s: {theirs / ours:.1f} times as long")
+    print("| `collect --help` | `whereami --help` | ratio |\n|---|---|---|")
+    print(f"| {ours:.3f} s | {theirs:.3f} s | {theirs / ours:.1f} |")
 
 
 def replay() -> None:
@@ -108,6 +104,7 @@ def replay() -> None:
         "import sys; from roomprint.cli.collect import command; command(sys.argv[2:], standalone_mode=False);"
         "open(sys.argv[1], 'w').write(open('/proc/self/status').read())"
     )
+    print("| session | readings | CPU time | peak memory |\n|---|---|---|---|")
     for hours in (0.8, 8):
         with tempfile.TemporaryDirectory() as folder:
             encoder = SessionEncoder(SessionHeader("long", "simulated", Labels("C1")))
@@ -128,9 +125,7 @@ def replay() -> None:
             arguments = [str(status), "--replay", str(source), "--survey", f"{folder}/copy"]
             _, cpu = run([sys.executable, "-c", with_peak, *arguments])
             (peak_kb,) = re.findall(r"VmHWM:\s*(\d+)", status.read_text())
-            print(
-                f"{hours} h, {levels.size} readings: {cpu:.1f} CPU seconds, peak {int(peak_kb) / 1024:.0f} MB"
-            )
+            print(f"| {hours} h | {levels.size:,} | {cpu:.1f} s | {int(peak_kb) / 1024:.0f} MB |")
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ def _share(tag: str, folder: Path, options: str = ",readonly=on") -> list[str]:
 def _qemu_command(exchange: Path, folders: dict[str, Path]) -> list[str]:
     return [
         *shlex.split("qemu-system-x86_64 -accel tcg -cpu Nehalem -smp 1 -m 1024 -nic none -nodefaults"),
-        # The guest's clock counts instructions while it computes, so a busy host cannot make it miss a tick.
+        # The guest's clock counts instructions while it computes, so a slow host hardly disturbs its timing.
         *shlex.split("-icount shift=0,sleep=on -display none -no-reboot"),
         *("-serial", f"file:{exchange / 'console.log'}", "-serial", "stdio"),
         *("-kernel", str(CACHE / "vmlinuz"), "-initrd", str(CACHE / "initrd.cpio")),

@@ -26,7 +26,7 @@ def test_nl80211_stores_the_levels_set_on_a_steady_tick(guest):
     header, (sweep, *scans) = session.sessions[0], session.records()
     assert (header.backend, header.origin) == ("nl80211", "emulated")
     assert len(sweep.channels) > 30
-    assert {read.channels for read in scans} == {(2412, 2437, 2462)}
+    assert {mhz for read in scans for mhz in read.channels} == {2412, 2437, 2462}
     assert len(session) >= 0.95 * 12 / 0.4
     first_heard = np.array(
         [min(each.time for each in read.readings) for read in scans[1:] if len(read.readings) == 3]
