@@ -116,7 +116,7 @@ def summary(table):
 @click.option("--data", envvar="ROOMPRINT_DATA", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--tasks", default=",".join(TASKS), show_default=True)
 @click.option("--models", default=",".join(MODELS), show_default=True)
-@click.option("--max-steps", default=300, show_default=True, help="Training steps of each network.")
+@click.option("--max-steps", type=int, help="Training steps of each network, in place of its own bound.")
 def main(data, tasks, models, max_steps):
     for task in tasks.split(","):
         rows = pd.DataFrame(measure(data / "tasks" / task, models.split(","), max_steps))

@@ -150,7 +150,8 @@ def test_the_papers_noise_is_all_that_is_found_in_the_papers_simulator():
     twin = fit_twin(Survey(survey.reads, Site(transmitters=level)))
     assert np.median(twin.path_loss.exponent) == pytest.approx(EXPONENT, abs=0.1)
     at_10_m = twin.path_loss.dbm_at_1m - 10 * twin.path_loss.exponent - power_above_mean(SIGMA_DB)
-    assert np.median(at_10_m) == pytest.approx(DBM_AT_1M - 10 * EXPONENT, abs=0.7)
+    (that_day,) = twin.occasions.days.values()
+    assert np.median(at_10_m + that_day) == pytest.approx(DBM_AT_1M - 10 * EXPONENT, abs=0.3)
     assert np.mean(twin.fading.db) == pytest.approx(SIGMA_DB, rel=0.05)
     assert max(twin.change.visit_db, twin.change.offset_db, twin.fading.unevenness) < 0.6
     assert twin.receiver.missed == 0
