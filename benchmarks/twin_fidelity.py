@@ -44,6 +44,8 @@ def as_the_paper_would(twin):
     return replace(
         twin,
         radio=np.arange(count),
+        depth=np.ones(count),
+        duty=np.ones(count),
         path_loss=replace(loss, dbm_at_1m=loss.dbm_at_1m + lift),
         shadowing=Shadowing.draw(Roughness(0, 1, 0), count, np.random.default_rng(0)),
         fading=Fading((SIGMA_DB,), unevenness=0, skew=0, seconds=0),

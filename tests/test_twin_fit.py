@@ -125,6 +125,15 @@ def test_recovers_the_floor(truth):
     assert (receiver.floor_dbm, receiver.step_db) == (-80, 2)
 
 
+def test_recovers_which_transmitters_fade_deeply_and_which_advertise_seldom(truth):
+    beacon = np.arange(len(truth.transmitters)) % 3 == 0
+    mixed = replace(truth, depth=np.where(beacon, 1.6, 0.7), duty=np.where(beacon, 0.3, 1.0))
+    twin = fit_twin(Survey(visit(mixed, points_of(truth, 0), visits=2)))
+    assert twin.depth[beacon].min() > 1.5 * twin.depth[~beacon].max()
+    heard = twin.duty * twin.receiver.chance(-60.0)
+    assert heard == pytest.approx(mixed.duty * (1 - RECEIVER.missed), abs=0.08)
+
+
 def test_recovers_device_offsets(reads):
     offsets = {"a": -5.0, "b": 0.0, "c": 2.0, "d": 3.0}
     turn = (np.arange(len(reads.sessions)) + np.arange(len(reads.sessions)) // 64) % 4

@@ -43,6 +43,8 @@ def twin_of_site(
         site,
         tuple(map(Transmitter, site.transmitters)),
         np.arange(len(anchors)),
+        np.ones(len(anchors)),
+        np.ones(len(anchors)),
         Spots(np.array(centres) if rooms else sources, names or (("", ""),), usual_floor=usual_floor),
         PathLoss(
             sources, clearance, np.array(power, float), np.full(len(anchors), exponent), Walls(site.walls)

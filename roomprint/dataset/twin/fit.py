@@ -9,10 +9,11 @@ import numpy as np
 
 from roomprint.core.reads import Floats, Reads, factorize
 from roomprint.dataset.twin.fit_change import ChangeFit
+from roomprint.dataset.twin.fit_fading import fit_fading
 from roomprint.dataset.twin.fit_map import fit_roughness, tie_to_evidence
 from roomprint.dataset.twin.fit_neighbours import match_survey
 from roomprint.dataset.twin.fit_pathloss import fit_path_loss
-from roomprint.dataset.twin.fit_radio import Threshold, fit_fading, fit_receiver, level_step
+from roomprint.dataset.twin.fit_receiver import Threshold, fit_receiver, level_step
 from roomprint.dataset.twin.fit_spots import find_spots, laid_out_by_sound
 from roomprint.dataset.twin.itinerary import DAY_S
 from roomprint.dataset.twin.links import Links
@@ -34,8 +35,8 @@ def fit_twin(survey: Survey, seed: int = 0) -> Twin:
     rng = np.random.default_rng([seed, 2])
     reads, spot_of_read, spots = find_spots(_commonest_transmitters(survey.reads, notes), notes)
     links, step = Links.of(reads, spot_of_read), level_step(reads.dbm)
-    fading, power, noise = fit_fading(links, step, notes)
-    receiver = fit_receiver(links, power, reads.dbm, step, notes)
+    fading, depth, power, noise = fit_fading(links, step, notes)
+    receiver, duty = fit_receiver(links, power, reads.dbm, step, notes)
     spots = spots if spots.in_metres else laid_out_by_sound(spots, links, power)
 
     session = reads.session[links.first_read]
@@ -58,6 +59,8 @@ def fit_twin(survey: Survey, seed: int = 0) -> Twin:
         survey.site,
         reads.transmitters,
         found.radio,
+        depth,
+        duty,
         spots,
         path_loss,
         shadowing,

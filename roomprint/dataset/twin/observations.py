@@ -8,7 +8,7 @@ import numpy as np
 
 from roomprint.core.reads import Bools, Floats, Ints
 from roomprint.dataset.twin.fit_map import Evidence
-from roomprint.dataset.twin.fit_radio import Threshold
+from roomprint.dataset.twin.fit_receiver import Threshold
 from roomprint.dataset.twin.links import Links
 from roomprint.dataset.twin.spots import Spots
 

@@ -28,9 +28,14 @@ from roomprint.labeling.survey import Survey, load_survey
 log = logging.getLogger(__name__)
 
 SITE_VISITS, SITE_READS = 3, 150
+MAX_SESSIONS = 100_000
 MAX_READS = 5_000_000
+MAX_READINGS = 250_000_000
+MOST_HEARD_AT_ONCE = 100
+LAST_TIME = 1e11
+"""The session format's, in Unix seconds."""
 MAX_PAPER_APS = 100
-MAX_CAMPUS_ROOMS = 20_000
+MAX_CAMPUS_ROOMS = 10_000
 TWIN_CHOICES = {"visits", "walks", "reads", "place", "remove"}
 CHOICES_OF = {
     "--scene paper": {"aps", "cell", "new_points", "reads"},
@@ -100,15 +105,17 @@ def simulate(folder: str | os.PathLike[str], simulation: Simulation | None = Non
     return survey
 
 
-def _within_limit(reads: int) -> None:
-    if reads > MAX_READS:
-        raise RoomprintError(f"That makes {reads:,} reads, and the limit is {MAX_READS:,}. Ask for fewer.")
+def _within_limits(sessions: int, reads: int, transmitters: int) -> None:
+    most_reads = min(MAX_READS, MAX_READINGS // min(transmitters, MOST_HEARD_AT_ONCE))
+    for count, most, noun in ((sessions, MAX_SESSIONS, "sessions"), (sessions * reads, most_reads, "reads")):
+        if count > most:
+            raise RoomprintError(f"That makes {count:,} {noun}, and the limit is {most:,}. Ask for fewer.")
 
 
 def _paper(simulation: Simulation, building: np.random.Generator, rng: np.random.Generator) -> Survey:
     layout = paper.PaperLayout.random(building, simulation.aps or 10, simulation.cell or 2.0)
     reads = simulation.reads or paper.READS * paper.REALISATIONS
-    _within_limit(reads * len(layout.points))
+    _within_limits(len(layout.points), reads, len(layout.aps))
     return layout.survey(rng, layout.new_points(rng) if simulation.new_points else None, reads, 1)
 
 
@@ -138,7 +145,10 @@ def _twin(simulation: Simulation, building: np.random.Generator, rng: np.random.
     else:
         visits = simulation.visits or (0 if simulation.walks else visits)
         itinerary = _planned(twin, real, visits, simulation.walks or 0, simulation.reads or reads, rng)
-    return Survey(twin.simulate(itinerary.repeated(simulation.repeat), rng), twin.site)
+    itinerary = itinerary.repeated(simulation.repeat)
+    if itinerary.ticks.time.max() >= LAST_TIME:
+        raise RoomprintError("Those visits would end after the year 5000. Use a smaller --repeat.")
+    return Survey(twin.simulate(itinerary, rng), twin.site)
 
 
 def _training_part(survey: Survey) -> Survey:
@@ -162,7 +172,7 @@ def _planned(
         raise UnsuitableSurveyError("Walks need a survey with positions. Record with `collect --at X,Y`.")
     outlined = sum(bool(room.outline) for room in twin.site.rooms) if twin.spots.in_metres else 0
     places = routes.still_places(real) if real is not None and visits and not outlined else []
-    _within_limit((visits * (outlined or len(places)) + walks) * reads)
+    _within_limits(visits * (outlined or len(places)) + walks, reads, len(twin.transmitters))
     sessions = routes.revisits(places, visits) if places else routes.visits(twin.site, rng, visits)
     interval = DEFAULT_INTERVAL_S if real is None else routes.usual_interval(real)
     return routes.plan(sessions + routes.walks(twin.site, rng, walks, reads, interval), reads, interval)

@@ -28,6 +28,10 @@ class Twin:
     transmitters: tuple[Transmitter, ...]
     radio: Ints
     """[transmitter], the first one sent by the same radio. The networks of one access point fade together."""
+    depth: Floats
+    """[transmitter], its fading as a multiple of the usual: a BLE beacon hops between three channels."""
+    duty: Floats
+    """[transmitter], how often it is heard as a multiple of the usual: some advertise seldom."""
     spots: Spots
     path_loss: PathLoss
     shadowing: Shadowing
@@ -74,6 +78,7 @@ class Twin:
         twin = self._columns(np.append(np.arange(len(index)), np.zeros(len(added), np.int64)))
         index |= {each.id: column for column, each in enumerate(added, len(index))}
         loss, shadowing, radio = twin.path_loss, twin.shadowing, twin.radio.copy()
+        twin.depth[len(self.transmitters) :] = twin.duty[len(self.transmitters) :] = 1
         for name, anchor in placed.items():
             column = index[name]
             loss.sources[column], loss.clearance[column] = source_of(anchor, self.spots.usual_floor)
@@ -114,6 +119,8 @@ class Twin:
             self,
             transmitters=tuple(self.transmitters[column] for column in columns),
             radio=_first_of_each(self.radio[columns]),
+            depth=self.depth[columns],
+            duty=self.duty[columns],
             path_loss=replace(loss, **{name: getattr(loss, name)[columns] for name in arrays}),
             shadowing=replace(
                 shadowing, amplitudes=shadowing.amplitudes[columns], correction=shadowing.correction[columns]

@@ -72,7 +72,7 @@ class _Listener:
         columns, power = self._powers(stays)
         uneven = self._shared(self._unevenness, memory(self._moved[stays], MULTIPATH_M), columns)
         depth = fading.rms_at(power) * np.exp(fading.unevenness * (uneven - fading.unevenness))
-        depth = np.minimum(depth, DEEPEST_FADING_DB)
+        depth = np.minimum(depth * self._twin.depth[columns].astype(np.float32), DEEPEST_FADING_DB)
 
         wobble = self._shared(self._fading, memory(self._elapsed[rows], fading.seconds), columns)
         dbm = (power - power_above_mean(depth)).astype(np.float32)[stay] + depth[stay] * fading.skewed(wobble)
@@ -80,7 +80,8 @@ class _Listener:
         luck = self._luck.next(memory(self._elapsed[rows], receiver.seconds), columns)
         covered = self._covered[:, columns][self._ticks.coverage[rows]]
         floor = max(receiver.floor_dbm, WEAKEST_DBM)
-        heard = covered & (luck < receiver.chance(power)[stay]) & (dbm >= floor)
+        chance = receiver.chance(power) * self._twin.duty[columns].astype(np.float32)
+        heard = covered & (luck < chance[stay]) & (dbm >= floor)
         if self._never_silent:
             _hear_strongest(heard, covered, dbm)
         return heard.sum(axis=1), columns[heard.nonzero()[1]].astype(np.int32), np.maximum(dbm[heard], floor)
