@@ -18,6 +18,7 @@ from roomprint.core.fields import (
     cause_of,
     checked_labels,
     checked_transmitter,
+    is_json,
     require,
     typed,
 )
@@ -144,18 +145,10 @@ class _Decoder:
         return reads
 
 
-def _is_json(line: bytes) -> bool:
-    try:
-        orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return False
-    return True
-
-
 def _whole_lines(text: bytes) -> list[bytes]:
     *lines, last = text.split(b"\n")
     # A crash tears the last line. An editor may only have dropped its newline.
-    return [*lines, last] if len(last) > MAX_LINE_BYTES or (last and _is_json(last)) else lines
+    return [*lines, last] if len(last) > MAX_LINE_BYTES or (last and is_json(last)) else lines
 
 
 def _read_header(path: Path, file: BinaryIO) -> SessionHeader:

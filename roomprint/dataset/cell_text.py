@@ -6,7 +6,7 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip("\0").strip())
 
 
 def _needs_guard(text: str) -> bool:

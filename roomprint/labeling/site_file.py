@@ -71,10 +71,10 @@ def _table(header: str, fields: Mapping[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _anchor_tables(anchors: Mapping[str, Anchor]) -> list[str]:
+def _anchor_tables(anchors: Mapping[str, Anchor], section: str = "transmitters") -> list[str]:
     from tomlkit import key
 
-    return [_table(f"[transmitters.{key(name).as_string()}]", _given(each)) for name, each in anchors.items()]
+    return [_table(f"[{section}.{key(name).as_string()}]", _given(each)) for name, each in anchors.items()]
 
 
 def save_site(path: Path, site: Site) -> None:
@@ -89,30 +89,40 @@ def save_site(path: Path, site: Site) -> None:
     _write(path, "\n".join(tables))
 
 
-def add_transmitters(path: Path, anchors: Mapping[str, Anchor]) -> None:
-    """Set these positions, keeping the rest of the file and its comments."""
+def _edited(text: str, anchors: Mapping[str, Anchor]) -> str:
     import tomlkit
 
+    document = tomlkit.parse(text)
+    section = next((key for key in document if key.lower() == "transmitters"), "transmitters")
+    table: Any = document.get(section, {})
+    spelling = {normal_id(name.strip()): name for name in table}
+    new = {name: anchor for name, anchor in anchors.items() if name not in spelling}
+    for name in anchors.keys() - new.keys():
+        keys = {key.lower(): key for key in table[spelling[name]]}
+        for key, value in _given(anchors[name]).items():
+            table[spelling[name]][keys.get(key, key)] = value
+    if isinstance(table, tomlkit.items.InlineTable):
+        table.update({name: _given(anchor) for name, anchor in new.items()})
+        return tomlkit.dumps(document)
+    return "\n".join(filter(None, [tomlkit.dumps(document), *_anchor_tables(new, section)]))
+
+
+def add_transmitters(path: Path, anchors: Mapping[str, Anchor]) -> None:
+    """Set these positions, keeping the rest of the file and its comments."""
     known = load_site(path).transmitters
-    changed = {
-        name: anchor
-        for name, anchor in anchors.items()
-        if name not in known or replace(known[name], **_given(anchor)) != known[name]
-    }
+    merged = {name: replace(known.get(name, each), **_given(each)) for name, each in anchors.items()}
+    changed = {name: anchor for name, anchor in merged.items() if anchor != known.get(name)}
     if not changed:
         return
-    document = tomlkit.parse(text := _text(path))
-    table: Any = next((document[key] for key in document if key.lower() == "transmitters"), None)
-    if table is None:
-        _write(path, "\n".join(filter(None, [text, *_anchor_tables(changed)])))
-        return
-    spelling = {normal_id(name): name for name in table}
-    for name, anchor in changed.items():
-        if name not in spelling:
-            table[name] = _given(anchor)
-            continue
-        log.warning("Changing the position of %s in %s.", name, path)
-        entry = table[spelling[name]]
-        keys = {key.lower(): key for key in entry}
-        entry.update({keys.get(key, key): value for key, value in _given(anchor).items()})
-    _write(path, tomlkit.dumps(document))
+    try:
+        text = _edited(_text(path), changed)
+        intact = parse_site(tomllib.loads(text)).transmitters == {**known, **changed}
+    except (ValueError, LookupError):
+        intact = False
+    if not intact:
+        raise RoomprintError(
+            f'Cannot add positions to {path} as it is laid out. Write each as a [transmitters."ID"] table.'
+        )
+    _write(path, text)
+    if moved := changed.keys() & known.keys():
+        log.warning("Changed the position of %s in %s.", ", ".join(sorted(moved)), path)

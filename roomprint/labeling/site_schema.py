@@ -136,7 +136,7 @@ def _transmitters(table: Any, where: str) -> dict[str, Anchor]:
 
 _site = _record(
     Site,
-    name=_text,
+    name=lambda value, where: None if value == "" else _text(value, where),
     cell_size=_number("at least 0.01 metres", lambda size: size >= 0.01),
     rooms=_tables(_room),
     transmitters=_transmitters,

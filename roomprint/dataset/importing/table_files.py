@@ -87,8 +87,11 @@ def _without_repeated_header(table: Table, header: headings.Row) -> Table:
 def _without_summary(table: Table) -> Table:
     """A last row that totals or averages the others is no reading."""
     for row in range(len(table) - 1, max(0, len(table) - 5), -1):
-        cells = table.cells.iloc[row, : min(3, table.cells.shape[1])].dropna()
-        if SUMMARY_WORDS.fullmatch(next(filter(None, (str(cell).strip() for cell in cells)), "")):
+        cells = table.cells.iloc[row].dropna()
+        filled = {place: text for place, cell in cells.items() if (text := str(cell).strip())}
+        first = min(filled, default=None)
+        named = table.roles.get("transmitter") in filled.keys() - {first}
+        if SUMMARY_WORDS.fullmatch(filled.get(first, "")) and not named:
             log.warning("%s: leaving out row %d, which sums up the others.", table.source, cells.name)
             table = table.rows(np.arange(len(table)) != row)
     return table

@@ -25,6 +25,7 @@ USUAL_FILLERS = (0, 100, 127, 255, -127, -128, -200, -255, -999)
 STRONGEST_USUAL_DBM = -10
 WEAKEST_USUAL_DBM = -99
 LARGEST_QUALITY = 200
+MISWRITTEN_LEVEL = re.compile(r"\(\d\d[\d.,]*\)|\d\d[\d.,]*-|-\d\d[\d.,]* ?dB")
 NEVER_TRANSMITTERS = re.compile(
     "id|index|no|row|n|count|(user|building|space)_?(id)?|relativeposition|longitude|latitude|lon|lng|lat"
     "|altitude|heading|yaw|pitch|roll|azimuth|orientation|angle|temperature|battery|noise|tx_?power"
@@ -68,6 +69,10 @@ def _level_columns(table: Table, options: ImportOptions) -> dict[int, tuple[Ints
         if as_dbm >= max(half, 0.8 * len(rows) - 1) or (not in_dbm and as_quality > half):
             table.numbers(column)
             found[column] = rows, values
+        elif unreadable.any() and MISWRITTEN_LEVEL.fullmatch(
+            str(table.cells[column].iloc[unreadable.argmax()])
+        ):
+            table.numbers(column)
     if in_dbm and qualities and not any(len(rows) for rows, _ in found.values()):
         raise refuse_as_quality(table.source)
     return found

@@ -99,8 +99,8 @@ def _download(url: str, path: Path) -> None:
 def _verified(data_set: DataSet, source: str, folder: Path) -> dict[str, Path]:
     if checksum(files := _files_in(data_set, folder)) != data_set.sha256:
         raise RoomprintError(
-            f"{source} does not hold the published files of {data_set.name}: the checksum of the {len(files)} "
-            f"found differs. Get an unchanged copy of {data_set.url}"
+            f"{source} does not hold the published files of {data_set.name}: the checksum of "
+            f"the {len(files)} found differs. Get an unchanged copy of {data_set.url}"
         )
     return files
 
