@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import orjson
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.fields import MALFORMED, NUMBER, TEXT, cause_of, checked_labels, require, typed
+from roomprint.core.fields import MALFORMED, NUMBER, TEXT, cause_of, checked_labels, is_json, require, typed
 from roomprint.core.files import give_to_invoking_user
 from roomprint.core.records import Labels
 
@@ -55,15 +55,6 @@ def _parse(line: bytes) -> Edit:
     return edit
 
 
-def _is_torn(last_line: bytes) -> bool:
-    """A crash tears the last line. An editor may only have dropped its newline."""
-    try:
-        orjson.loads(last_line)
-    except orjson.JSONDecodeError:
-        return True
-    return False
-
-
 def read_edits(survey: Path) -> list[Edit]:
     """Oldest first. A damaged line is an error: skipping it would bring back labels known to be wrong."""
     path = survey / LOG_NAME
@@ -71,7 +62,8 @@ def read_edits(survey: Path) -> list[Edit]:
         return []
     *lines, last = path.read_bytes().split(b"\n")
     edits = []
-    for number, line in enumerate(lines if _is_torn(last) else [*lines, last], 1):
+    # A crash tears the last line. An editor may only have dropped its newline.
+    for number, line in enumerate([*lines, last] if is_json(last) else lines, 1):
         try:
             if line.strip():
                 edits.append(_parse(line))
@@ -96,7 +88,7 @@ def append_edits(survey: Path, edits: Sequence[Edit]) -> None:
         give_to_invoking_user(path)
         file.seek(0)
         if last := file.read().rpartition(b"\n")[2]:
-            if _is_torn(last):
+            if not is_json(last):
                 file.truncate(file.tell() - len(last))
             else:
                 lines = b"\n" + lines

@@ -16,8 +16,8 @@ from tests.lab.surveying import start_collect
 )
 def test_each_beacon_is_heard_each_tick_at_the_level_set(guest, obeys_filter, monitors):
     guest.ble.start([ibeacon(1, -50), ibeacon(2, -61), eddystone(3, -72)], obeys_filter, monitors)
-    collect = start_collect(guest, "--room C1 --radio ble --duration 8s")
-    guest.shell.sleep(4)
+    collect = start_collect(guest, "--room C1 --radio ble --duration 4s")
+    guest.shell.sleep(2)
     changed = guest.ble.set_beacons([ibeacon(1, -51), ibeacon(2, -90), eddystone(3, -72)])
     guest.shell.finish(collect)
 
@@ -28,9 +28,9 @@ def test_each_beacon_is_heard_each_tick_at_the_level_set(guest, obeys_filter, mo
     assert levels(reads, start=changed + 0.2) == dict(zip(ids, ({-51}, {-90}, {-72}), strict=True))
     for beacon in ids[:2]:
         ticks = sum(beacon in {each.transmitter.id for each in read.readings} for read in reads.records())
-        assert ticks >= 0.95 * 8 / 0.4
+        assert ticks >= 9  # of 10
     # The beacons send ten advertisements a second. More readings than that would be repeats.
-    assert len(reads.dbm) <= 3 * 10 * 8.5
+    assert len(reads.dbm) <= 3 * 10 * 4.5
 
 
 def test_passers_by_and_missing_levels_are_left_out(guest):

@@ -29,7 +29,7 @@ def test_scapy_hops_and_records_the_levels_set(guest):
 
 
 def test_scapy_says_what_it_needs_and_notices_a_card_going_down(guest):
-    guest.wifi.start_routers(LEVELS)
+    guest.wifi.start_routers(LEVELS[:1], [1])
     command = f"collect --survey {SURVEY} --room C1 --backend scapy"
     assert "set type monitor" in guest.shell.run(f"{command} --interface wlan0", status=1)["stderr"]
     monitor = guest.wifi.start_monitor(1)
@@ -37,7 +37,7 @@ def test_scapy_says_what_it_needs_and_notices_a_card_going_down(guest):
     collect = start_collect(guest, "--room C1 --backend scapy")
     guest.shell.run(["ip", "link", "set", monitor, "down"])
     assert f"{monitor} stopped" in guest.shell.finish(collect, status=1, timeout=10)["stderr"]
-    assert len(stored(guest).transmitters) == 3
+    assert set(stored(guest).dbm) == {LEVELS[0]}
 
 
 def test_pywifi_gives_all_of_120_networks_once_a_scan_and_none_stale(guest):

@@ -20,7 +20,8 @@ DWELL_S = 0.11
 """Just over the usual beacon interval of 102.4 ms."""
 
 
-def _open_socket(interface: str | None) -> Any:
+def _open_socket(interface: str | None) -> tuple[Any, type]:
+    """scapy's socket, and the class by which it marks frames that have a radiotap header."""
     try:
         from scapy.config import conf
         from scapy.error import Scapy_Exception
