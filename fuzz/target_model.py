@@ -1,0 +1,31 @@
+"""Model files, damaged byte by byte. Whatever is accepted must locate."""
+
+import tempfile
+from pathlib import Path
+
+import orjson
+
+from roomprint.core.errors import RoomprintError
+from roomprint.locate.sources import locate_replay
+from roomprint.models.files import load_model
+from tests.scenes import small_home
+
+_folder = tempfile.TemporaryDirectory()
+MODEL = Path(_folder.name, "model")
+WALK = small_home(visits=1, reads=3, seed=1, missing=0.3)
+
+
+def seeds() -> list[bytes]:
+    return [
+        file.read_bytes() for file in sorted(Path(__file__).parent.parent.glob("tests/formats/v1/*.model"))
+    ]
+
+
+def run(data: bytes) -> None:
+    MODEL.write_bytes(data)
+    model = load_model(MODEL)
+    try:
+        for estimate in locate_replay(model, WALK):
+            orjson.loads(estimate.to_json())
+    except RoomprintError as error:
+        raise AssertionError("refused only after loading") from error
