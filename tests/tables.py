@@ -1,0 +1,32 @@
+"""Helpers for tests of files."""
+
+from roomprint.labeling.survey import load_survey
+
+
+def content(reads):
+    """All that a table holds, by session id, in a form that can be compared."""
+    return {
+        session.sessions[0].id: (
+            vars(session.sessions[0]) | {"labels": None},
+            [
+                (
+                    read.labels,
+                    read.channels,
+                    sorted((t, dbm, round(time, 3)) for t, dbm, time in read.readings),
+                )
+                for read in session.records()
+            ],
+        )
+        for session in reads.by_session()
+    }
+
+
+def scans(survey):
+    """Each read as (time, room, {transmitter: dBm}), in time order."""
+    reads = load_survey(survey).reads.records()
+    rows = [(read.time, read.labels.room, {t.id: dbm for t, dbm, _ in read.readings}) for read in reads]
+    return sorted(rows, key=lambda row: row[0])
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}

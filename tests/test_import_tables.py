@@ -1,0 +1,300 @@
+"""Tables as people save them give the same survey as a clean one, or a message that names the cause."""
+
+import gzip
+import io
+import lzma
+
+import pandas as pd
+import pytest
+
+from roomprint.labeling.survey import load_survey
+from tests.tables import content, scans
+
+LONG = """\
+session,time,transmitter,rssi,room,x,y
+v1,2024-03-14T10:00:00,aa:bb:cc:00:00:01,-54.5,Küche,4.25,3.5
+v1,2024-03-14T10:00:00,007,-60,Küche,4.25,3.5
+v1,2024-03-14T10:00:03,aa:bb:cc:00:00:01,-55,Küche,4.25,3.5
+v2,2024-03-14T11:00:00,007,-74,NA,1.5,13.25
+v2,2024-03-14T11:00:03,007,-48,NA,1.5,13.25
+"""
+T = 1710410400
+SCANS = [
+    (T, "Küche", {"aa:bb:cc:00:00:01": -54.5, "007": -60}),
+    (T + 3, "Küche", {"aa:bb:cc:00:00:01": -55}),
+    (T + 3600, "NA", {"007": -74}),
+    (T + 3603, "NA", {"007": -48}),
+]
+WIDE = f"""\
+time,room,AA-BB-CC-00-00-01,007
+{T},Küche,-54.5,-60
+{T + 3},Küche,-55,
+{T + 3600},NA,,-74
+{T + 3603},NA,,-48
+"""
+HEADER, BODY = LONG.split("\n", 1)
+
+
+@pytest.fixture
+def run(cli, tmp_path):
+    """Import some text or bytes; the survey is `run.survey`."""
+
+    def run(data, *flags, name="table.csv", status=0):
+        (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        return cli("import", tmp_path / name, "--survey", run.survey, *flags, status=status).output
+
+    run.survey = tmp_path / "survey"
+    return run
+
+
+def with_times(spell, header="time"):
+    table = pd.read_csv(io.StringIO(LONG), dtype=str, keep_default_na=False)
+    table["time"] = pd.to_datetime(table["time"]).map(spell)
+    return table.rename(columns={"time": header}).to_csv(index=False)
+
+
+def workbook(**sheets):
+    with pd.ExcelWriter(file := io.BytesIO()) as writer:
+        for name, sheet in sheets.items():
+            sheet.to_excel(writer, sheet_name=name, index=False)
+    return file.getvalue()
+
+
+SAME_AS_LONG = {
+    "plain": LONG,
+    "excel utf-8": LONG.replace("\n", "\r\n").encode("utf-8-sig"),
+    "excel unicode text": LONG.replace(",", "\t").encode("utf-16"),
+    "german excel": "sep=;\n" + LONG.replace(",", ";").replace(".", ","),
+    "old mac": LONG.replace("\n", "\r"),
+    "padded": LONG.replace(",", " , "),
+    "title": f"Survey, second floor\nRows:,5\n\n{LONG}\n,,,,,,\n",
+    "group names": f",,Signal,,Location,,\n{LONG}",
+    "units": f"{HEADER}\n,,,dBm,,m,m\n{BODY}",
+    "totals": f"{LONG}Total,,,-291.5,,,\n",
+    "joined with cat": LONG.replace("v2,", f"{HEADER}\nv2,", 1),
+    "other names": f"Visit,Timestamp,BSSID,Signal strength (dBm),Location,X (m),Y (m)\n{BODY}",
+    "shuffled": "\n".join([HEADER, *BODY.splitlines()[::-1]]),
+    "typed levels": LONG.replace("-54.5", "\u221254.5 dBm"),
+    "fixed width": LONG.replace("007", "007\0\0"),
+    "decomposed": LONG.replace("ü", "u\u0308", 1),
+    "room in two cases": LONG.replace("-55,Küche", "-55,KÜCHE"),
+    "addresses": LONG.replace("aa:bb:cc:00:00:01", "AABB.CC00.0001", 1).replace(":00:00:01", ":0:0:1"),
+    "centimetres": LONG.replace(",x,", ",x_cm,").replace("4.25", "425").replace("1.5,", "150,"),
+    "seconds": with_times(lambda moment: moment.timestamp()),
+    "milliseconds": with_times(lambda moment: moment.timestamp() * 1000),
+    "nanoseconds": with_times(lambda moment: moment.value),
+    "excel days": with_times(lambda moment: moment.timestamp() / 86400 + 25569),
+    "zone": with_times(lambda moment: moment.tz_localize("UTC").tz_convert("+01:00").isoformat()),
+    "day first": with_times(lambda moment: f"{moment:%d/%m/%Y %H:%M:%S}"),
+    "month first": with_times(lambda moment: f"{moment:%m/%d/%Y %I:%M:%S %p}"),
+    "digits": with_times(lambda moment: f"{moment:%Y%m%d%H%M%S}"),
+    "date and time": LONG.replace("time,", "date,time,").replace("2024-03-14T", "14.03.2024,"),
+}
+
+
+@pytest.mark.parametrize("kind", SAME_AS_LONG)
+def test_long_table_as_people_save_it(run, kind):
+    run(SAME_AS_LONG[kind])
+    assert scans(run.survey) == SCANS
+    reads = load_survey(run.survey).reads
+    assert [header.id for header in reads.sessions] == ["v1", "v2"]
+    assert reads.position.tolist() == [[4.25, 3.5]] * 2 + [[1.5, 13.25]] * 2
+
+
+def test_flags_say_what_a_file_cannot(run):
+    text = with_times(lambda moment: f"{moment:%y|%j|%H%M%S}", "when").replace("rssi", "power")
+    flags = "--column", "time=When", "--column", "rssi=power", "--time-format", "%y|%j|%H%M%S"
+    run(text.encode("cp1252"), *flags, "--encoding", "cp1252", "--device", "phone")
+    assert scans(run.survey) == SCANS
+    assert {header.device for header in load_survey(run.survey).reads.sessions} == {"phone"}
+
+
+def test_headerless_long_table(run):
+    assert "--header" in run(BODY, status=1)
+    run(BODY, "--header", HEADER)
+    assert scans(run.survey) == SCANS
+
+
+@pytest.mark.parametrize(("name", "pack"), [("T.CSV.GZ", gzip.compress), ("t.csv.xz", lzma.compress)])
+def test_compressed(run, name, pack):
+    assert "copied whole" in run(pack(LONG.encode())[:-20], name=name, status=1)
+    run(pack(LONG.encode()), name=name)
+    assert scans(run.survey) == SCANS
+
+
+def test_workbook(run):
+    table = pd.read_csv(
+        io.StringIO(LONG), dtype={"transmitter": str}, keep_default_na=False, parse_dates=["time"]
+    )
+    assert "--sheet" in run(workbook(a=table, b=table), name="t.xlsx", status=1)
+    assert "no readable Excel" in run(LONG, name="t.xlsx", status=1)
+    run(workbook(notes=pd.DataFrame({"by": ["me"]}), data=table), name="t.xlsx")
+    assert scans(run.survey) == SCANS
+    assert "already had 2" in run(workbook(a=table[:1], b=table), "--sheet", "B", name="t.xlsx")
+
+
+REFUSED = {
+    "percent": (LONG.replace(",-", ","), "--scale"),
+    "percent, wide": (WIDE.replace(",-", ","), "--scale"),
+    "relative milliseconds": (with_times(lambda moment: (moment.timestamp() - T) * 1000), "--time-unit"),
+    "mixed units": (f"time,transmitter,rssi\n{T},a,-50\n{T}000,b,-50\n", "--time-unit"),
+    "day or month": (with_times(lambda moment: f"01/02/2024 {moment:%X}"), "day or the month"),
+    "rounded by excel": ("time,transmitter,rssi\n" + "1.71E+09,a,-50\n" * 20, "too coarse"),
+    "word in a number": (LONG.replace("-55", "about -55"), "row 4, column 'rssi': 'about -55'"),
+    "word in a wide table": (WIDE.replace("-74", "#REF!"), "row 4, column '007': '#REF!'"),
+    "accountant's minus": ("room,a,b\nC1,(54),(60)\n", "'(54)' is not a plain number"),
+    "thousands or decimals": (LONG.replace("13.25", '"13,250"'), "'13,250' is not a plain number"),
+    "unquoted decimal comma": (LONG.replace("-55", "-55,5"), "row 4"),
+    "no time": (LONG.replace("2024-03-14T11:00:03", ""), "row 6, column 'time'"),
+    "no session": (LONG.replace("v2", "", 1), "row 5, column 'session'"),
+    "no transmitter": (LONG.replace("007", "", 1), "row 3, column 'transmitter'"),
+    "x alone": (LONG.replace(",13.25", ",", 1), "no y beside it"),
+    "pixels": (LONG.replace(",x,", ",x (px),"), "not in m"),
+    "lettered floor": ("time,transmitter,rssi,floor\n1,a,-50,G\n", "not a floor number"),
+    "unknown names": (LONG.replace("transmitter,rssi", "who,power"), "--column transmitter="),
+    "unknown time": (LONG.replace("time", "when"), "--column time="),
+    "two candidates": ("time,sensor,beacon,rssi\n1,a,b,-50\n", "could each be the transmitter"),
+    "one transmitter twice": ("room,a,a\nC1,-50,-60\n", "two columns named 'a'"),
+    "row numbers or rooms": ("1,-50,-60\n2,-51,-61\n3,-52,-62\n", "--header"),
+    "legacy encoding": (LONG.encode("cp1252"), "--encoding cp1252"),
+    "empty": ("", "empty"),
+    "header only": (HEADER, "no readings"),
+    "endless line": ("a" * (5 * 2**20), "limit of 4 MiB"),
+}
+
+
+@pytest.mark.parametrize("kind", REFUSED)
+def test_what_is_wrong_or_ambiguous_is_refused_with_its_cause(run, kind):
+    data, cause = REFUSED[kind]
+    assert cause in run(data, status=1)
+    assert not run.survey.exists()
+
+
+@pytest.mark.parametrize(("header", "flags"), [("time", ["--time-unit", "ms"]), ("Time (ms)", [])])
+def test_relative_milliseconds(run, header, flags):
+    run(with_times(lambda moment: (moment.timestamp() - T) * 1000, header), *flags)
+    assert [time for time, _, _ in scans(run.survey)] == [0, 3, 3600, 3603]
+
+
+@pytest.mark.parametrize(
+    ("scale", "dbm"), [("percent", -70), ("nmcli", -64), ("iwlist", -50), ("unsigned", -60)]
+)
+def test_scales(run, scale, dbm):
+    assert "dBm already" in run(LONG, "--scale", scale, status=1)
+    run("time,room,a,b\n1,C1,60,0\n2,C1,0,60\n", "--scale", scale)
+    assert scans(run.survey) == [(1, "C1", {"a": dbm}), (2, "C1", {"b": dbm})]
+
+
+def test_impossible_levels_are_dropped_and_counted(run):
+    rows = "".join(
+        f"v1,2024-03-14T10:00:00,z,{dbm},Küche,4.25,3.5\n" for dbm in (0, 127, -127, 3, -0.001, "", "n/a")
+    )
+    assert "Dropped 5 impossible levels" in run(LONG + rows)
+    assert scans(run.survey) == SCANS
+
+
+@pytest.mark.parametrize("unheard", ["", "100", "0", "-100", "-110", "-200", "NaN"])
+def test_wide_table_with_any_mark_for_unheard(run, unheard):
+    text = WIDE.replace(",,", f",{unheard},").replace(",\n", f",{unheard}\n")
+    assert "impossible" not in run(text)
+    assert scans(run.survey) == SCANS
+
+
+def test_unheard_flag(run):
+    run("time,a,b\n1,-50,-95\n2,-95,-100\n", "--unheard", "-95")
+    assert scans(run.survey) == [(1, None, {"a": -50}), (2, None, {"b": -100})]
+
+
+def test_wide_table_leaves_out_what_is_no_level(run):
+    text = ",time,note,accel_x,heading,skip_me,a,b\n0,1,hi,-9.8,-45,-50,-51,-61\n1,2,,0.3,-90,-50,-52,-62\n"
+    assert "Not used: 'note', 'accel_x', 'heading'" in run(text, "--ignore", "SKIP*")
+    assert scans(run.survey) == [(1, None, {"a": -51, "b": -61}), (2, None, {"a": -52, "b": -62})]
+
+
+@pytest.mark.parametrize("header", ["", "0\t1\t2\n"])
+def test_table_without_names_times_or_visits_is_marked(run, header):
+    run(header + "-64\t-56\t1\n-63\t-60\t2\n-68\t-57\t1\n", name="wifi.txt")
+    reads = load_survey(run.survey).reads
+    assert [(each.labels.room, each.real_times, each.real_visit) for each in reads.sessions] == [
+        ("1", False, False),
+        ("2", False, False),
+    ]
+    assert [levels for _, room, levels in scans(run.survey) if room == "1"] == [
+        {"ap1": -64, "ap2": -56},
+        {"ap1": -68, "ap2": -57},
+    ]
+
+
+def test_unrelated_scans_never_share_a_window(run):
+    run("a,b\n-50,-60\n-70,-40\n-50,-60\n")
+    assert len(load_survey(run.survey).reads.sessions) == 3
+
+
+def test_room_for_an_unlabelled_file(run):
+    assert "names its own rooms" in run(WIDE, "--room", "hall", status=1)
+    run("a,b\n-50,-60\n-70,-40\n", "--room", "Hall")
+    run("a,b\n-51,-61\n", "--room", "hall")
+    assert [each.labels.room for each in load_survey(run.survey).reads.sessions] == ["Hall", "Hall"]
+
+
+def test_ujiindoorloc_layout(run):
+    run(
+        "WAP001,WAP002,WAP003,LONGITUDE,LATITUDE,FLOOR,BUILDINGID,SPACEID,RELATIVEPOSITION,USERID,PHONEID,TIMESTAMP\n"
+        "-70,100,100,-7500.5,4864900.5,2,1,106,2,2,23,1371713733\n"
+        "-71,-104,100,-7500.5,4864900.5,2,1,106,2,2,23,1371713733\n"
+        "100,100,100,-7500.5,4864900.5,2,1,106,2,2,23,1371713734\n"
+        "100,-60,100,-7400.5,4864800.5,0,2,0,0,0,13,1381713733\n"
+    )
+    (first, reads), (second, [(labels, _, _)]) = content(load_survey(run.survey).reads).values()
+    assert (first["device"], second["device"]) == ("23", "13")
+    assert [(read[0], len(read[2])) for read in reads] == [
+        (("B1F2S106", None, -7500.5, 4864900.5, 2), n) for n in (1, 2)
+    ]
+    assert labels == (None, None, -7400.5, 4864800.5, 0)
+
+
+def test_readings_are_grouped_by_silence_tick_and_room(run):
+    rows = [(0, "A"), (0.05, "A"), (0.45, "A"), (0.45, "A"), (0.783, "A")]
+    rows += [(2 + tenth / 10, "A") for tenth in range(6)] + [(2.55, "B")]
+    run(
+        "session,time,room,transmitter,rssi\n"
+        + "".join(f"s,{t},{room},t{i},-50\n" for i, (t, room) in enumerate(rows))
+    )
+    assert load_survey(run.survey).reads.counts.tolist() == [2, 2, 1, 4, 2, 1]
+
+
+def test_visits_are_inferred_from_device_room_and_gaps(run):
+    stays = [
+        (0, "A", "p"),
+        (10, "B", "p"),
+        (20, "A", "p"),
+        (30, "B", "p"),
+        (130, "A", "p"),
+        (1000, "A", "p"),
+        (0, "A", "q"),
+    ]
+    rows = (
+        f"{T + start + tick},{room},{device},a,-50\n" for start, room, device in stays for tick in range(3)
+    )
+    run("time,room,device,transmitter,rssi\n" + "".join(rows))
+    sessions = load_survey(run.survey).reads.by_session()
+    found = sorted((each.sessions[0].device, each.time[0] - T, each.room[0], len(each)) for each in sessions)
+    assert found == [
+        ("p", 0, "A", 6),
+        ("p", 10, "B", 6),
+        ("p", 130, "A", 3),
+        ("p", 1000, "A", 3),
+        ("q", 0, "A", 3),
+    ]
+
+
+def test_two_devices_never_share_a_session(run):
+    run("session,device,time,transmitter,rssi\ns,p,1,a,-50\ns,q,1,a,-70\nt,p,9,a,-50\n")
+    assert sorted(header.id for header in load_survey(run.survey).reads.sessions) == ["s/p", "s/q", "t"]
+
+
+def test_limits(run, monkeypatch):
+    monkeypatch.setattr("roomprint.dataset.importing.readings.MAX_TRANSMITTERS", 1)
+    assert "the limit is 1" in run(LONG, status=1)
+    monkeypatch.setattr("roomprint.dataset.importing.text_files.MAX_UNPACKED_BYTES", 2**20)
+    assert "unpacks to more" in run(gzip.compress(b"\n" * 2**22), name="bomb.csv.gz", status=1)
