@@ -3,6 +3,7 @@
 import codecs
 import logging
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 
 BLOCK_BYTES = 2**18
 ORIGINS = get_args(Origin)
+DESCRIPTION = b'{"transmitter":'
 TOO_LONG = f"longer than the limit of {MAX_LINE_BYTES} bytes"
 
 
@@ -52,6 +54,12 @@ def _header(path: Path, line: bytes) -> SessionHeader:
     return header
 
 
+@lru_cache(2**14)
+def _transmitter(line: bytes) -> Transmitter:
+    """Cached, since every session of a survey repeats these lines."""
+    return checked_transmitter(Transmitter(**orjson.loads(line)["transmitter"]))
+
+
 class _Block:
     """Parsed lines of one or more sessions, on their way to a table."""
 
@@ -69,11 +77,10 @@ class _Block:
         self.headers.append(header)
         self.session_starts.append(len(rows))
         self._relabel(labels)
-        for fields in map(orjson.loads, filter(bytes.strip, lines)):
-            if "transmitter" in fields:
-                transmitter = Transmitter(**fields["transmitter"])
-                if self.described.get(transmitter.id) != transmitter:
-                    self.described[transmitter.id] = checked_transmitter(transmitter)
+        for line in filter(bytes.strip, lines):
+            if line.startswith(DESCRIPTION) or "transmitter" in (fields := orjson.loads(line)):
+                transmitter = _transmitter(line)
+                self.described[transmitter.id] = transmitter
                 continue
             if "labels" in fields:
                 self._relabel(checked_labels(Labels(**fields["labels"])))
@@ -101,7 +108,7 @@ class _Block:
         require(set(map(type, names)) <= {str}, "a transmitter's id is not text")
         channels = set(chain.from_iterable(filter(None, channel_sets)))
         require(all(type(mhz) is int and 0 <= mhz <= MAX_MHZ for mhz in channels), "a channel is not in MHz")
-        require(is_possible_level(dbm.round(2)).all(), "a level is not between -127 and 0 dBm")
+        require(is_possible_level(dbm.clip(-200, 0).round(2)).all(), "a level is not between -127 and 0 dBm")
         require(time.ndim == 1 and (abs(time) < MAX_UNIX_SECONDS).all(), "the time is not in Unix seconds")
         forwards = (time[1:] >= time[:-1]) | (session[1:] != session[:-1])
         require(forwards.all() and (time[:1] >= time_before).all(), "time runs backwards")

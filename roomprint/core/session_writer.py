@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,11 @@ READS_AT_ONCE = 2048
 
 def _line(fields: dict[str, Any]) -> bytes:
     return orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
+
+
+@lru_cache(2**14)
+def _description(transmitter: Transmitter) -> bytes:
+    return _line({"transmitter": transmitter._asdict()}) if any(transmitter[1:]) else b""
 
 
 class SessionEncoder:
@@ -50,9 +56,9 @@ class SessionEncoder:
     def describe(self, transmitters: Sequence[Transmitter]) -> bytes:
         lines = []
         for each in transmitters:
-            if any(each[1:]) and self._described.get(each.id) != each:
+            if self._described.get(each.id) != each and (line := _description(each)):
                 self._described[each.id] = each
-                lines.append(_line({"transmitter": each._asdict()}))
+                lines.append(line)
         return b"".join(lines)
 
     def columns(
