@@ -35,6 +35,13 @@ def test_a_version_1_survey_opens():
     assert not walk.sessions[0].real_times
 
 
+def test_the_documented_session_opens(tmp_path):
+    page = (Path(__file__).parent.parent / "docs" / "formats.md").read_text("utf-8")
+    (tmp_path / "session").write_text(page.split("```json\n")[1].split("```")[0])
+    reads = load_session(tmp_path / "session")
+    assert (reads.room.tolist(), reads.heard_at[0]) == (["C1", "C2"], 1700000000.28)
+
+
 @pytest.mark.parametrize("name", ["knn"])
 def test_a_version_1_model_opens_and_locates(name):
     model, reads = load_model(V1 / f"{name}.model"), load_survey(V1 / "survey").reads

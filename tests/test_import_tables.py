@@ -207,7 +207,7 @@ def test_unheard_flag(run):
 
 def test_wide_table_leaves_out_what_is_no_level(run):
     text = ",time,note,accel_x,heading,skip_me,a,b\n0,1,hi,-9.8,-45,-50,-51,-61\n1,2,,0.3,-90,-50,-52,-62\n"
-    assert "Not used: 'note', 'accel_x', 'heading'" in run(text, "--ignore", "SKIP*")
+    assert "leaving out the columns 'note', 'accel_x', 'heading'" in run(text, "--ignore", "SKIP*")
     assert scans(run.survey) == [(1, None, {"a": -51, "b": -61}), (2, None, {"a": -52, "b": -62})]
 
 
@@ -233,6 +233,7 @@ def test_unrelated_scans_never_share_a_window(run):
 def test_room_for_an_unlabelled_file(run):
     assert "names its own rooms" in run(WIDE, "--room", "hall", status=1)
     run("a,b\n-50,-60\n-70,-40\n", "--room", "Hall")
+    assert "other labels" in run("a,b\n-50,-60\n-70,-40\n", "--room", "Attic", status=1)
     run("a,b\n-51,-61\n", "--room", "hall")
     assert [each.labels.room for each in load_survey(run.survey).reads.sessions] == ["Hall", "Hall"]
 

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from itertools import repeat
 from pathlib import Path
 from typing import Any, get_args
 
@@ -24,6 +25,7 @@ from roomprint.models.registry import MODELS, create_model
 FORMAT_NAME = "roomprint-model"
 FORMAT_VERSION = 1
 TRIAL_TRANSMITTERS = 50
+TRIAL_READS = 6
 
 
 def _checksum(description: dict[str, Any], arrays: Arrays) -> int:
@@ -90,12 +92,17 @@ def _described(description: dict[str, Any]) -> Locator:
 
 def _try_out(locator: Locator) -> None:
     """Arrays that do not fit together must fail now, not in the middle of a walk."""
-    heard = tuple(Reading(each, -60.0, 0.0) for each in locator.columns.transmitters[-TRIAL_TRANSMITTERS:])
-    reads = Reads.from_records(SessionHeader("trial", "simulated"), [Read(heard)])
+    transmitters = locator.columns.transmitters[-TRIAL_TRANSMITTERS:]
+    levels = np.random.default_rng(0).uniform(-95, -35, (TRIAL_READS, len(transmitters))).round().tolist()
+    trial = [
+        Read(tuple(map(Reading, transmitters[: 1 + tick**3], dbm, repeat(float(tick)))))
+        for tick, dbm in enumerate(levels)
+    ]
     with np.errstate(all="ignore"):
-        answer = locator.predict(make_windows(reads))
-    shapes = answer.probabilities.shape, answer.position.shape, answer.floor.shape, answer.known.shape
-    require(shapes == ((1, len(locator.places)), (1, 2), (1,), (1,)), "its arrays do not fit its places")
+        answer = locator.predict(make_windows(Reads.from_records(SessionHeader("trial", "simulated"), trial)))
+    shapes = [each.shape for each in (answer.probabilities, answer.position, answer.floor, answer.known)]
+    expected = [(TRIAL_READS, *rest) for rest in ((len(locator.places),), (2,), (), ())]
+    require(shapes == expected, "its arrays do not fit its places")
     require(np.isfinite(answer.probabilities).all(), "it gives no probabilities")
     require(not np.isinf(answer.position).any(), "it gives no position")
 

@@ -13,18 +13,19 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.reads import Reads
 from roomprint.core.session_reader import load_session
+from roomprint.dataset.importing.options import ImportOptions
 
 NAMING_READS = 10
 EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-def _made_up_id(reads: Reads, first: int, last: int) -> str:
+def _made_up_id(reads: Reads, first: int, last: int, by_room: bool) -> str:
     """From the session's opening reads, not the file's name, so a renamed or grown copy is recognised."""
     header = reads.sessions[reads.session[first]]
     entries = slice(reads.offsets[first], reads.offsets[min(last, first + NAMING_READS)])
     ids = [reads.transmitters[code].id for code in reads.transmitter[entries].tolist()]
     heard = sorted(zip(reads.heard_at[entries].tolist(), ids, reads.dbm[entries].tolist(), strict=True))
-    content = [header.device, heard, None if header.real_times else reads.room[first]]
+    content = [header.device, heard, reads.room[first] if by_room and not header.real_times else None]
     digest = hashlib.sha256(orjson.dumps(content)).hexdigest()[:8]
     if not header.real_times:
         return f"scan{int(reads.time[first]) + 1:06}-{digest}"
@@ -35,11 +36,13 @@ def _bounds(reads: Reads) -> Iterator[tuple[int, int]]:
     return pairwise(np.searchsorted(reads.session, np.arange(len(reads.sessions) + 1)).tolist())
 
 
-def with_ids(reads: Reads, prefix: str) -> Reads:
+def with_ids(reads: Reads, options: ImportOptions) -> Reads:
+    """A room given by a flag is no part of an id, so that one file cannot come in as two rooms."""
+    prefix, by_room = options.prefix, options.room is None
     headers = (
         header
         if header.id and not prefix
-        else replace(header, id=prefix + (header.id or _made_up_id(reads, *bounds)))
+        else replace(header, id=prefix + (header.id or _made_up_id(reads, *bounds, by_room)))
         for header, bounds in zip(reads.sessions, _bounds(reads), strict=True)
     )
     return replace(reads, sessions=tuple(headers))

@@ -116,9 +116,7 @@ def import_files(
         found, dropped = _read(path, options)
         impossible += dropped
         for source, reads in found:
-            tables.append(
-                (source, with_ids(_with_one_spelling(reads, spellings, set(existing)), options.prefix))
-            )
+            tables.append((source, with_ids(_with_one_spelling(reads, spellings, set(existing)), options)))
     offered, added = [reads for _, reads in tables], unseen(tables, folder)
     _check_heard(anchors, offered)
     with folder.adding(added):

@@ -70,4 +70,5 @@ def long_readings(table: Table, options: ImportOptions) -> pd.DataFrame:
         )
     else:
         _check_clock(table, readings)
+    table.report_unused()
     return readings

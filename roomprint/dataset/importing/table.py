@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -15,6 +16,9 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.limits import MAX_FLOOR, MAX_METRES
 from roomprint.core.reads import Bools, Floats, Ints, factorize
 from roomprint.dataset.cell_text import from_cell
+from roomprint.dataset.importing.headings import listed
+
+log = logging.getLogger(__name__)
 
 MISSING = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "none", "-", "--", "?")
 METRES_PER = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
@@ -63,6 +67,14 @@ class Table:
 
     def rows(self, keep: Bools) -> Table:
         return self if keep.all() else replace(self, cells=self.cells[keep])
+
+    def report_unused(self, used: Collection[int] = ()) -> None:
+        taken = {*used, *self.roles.values()}
+        if left := [name for place, name in self.names.items() if name and place not in taken]:
+            hint = (
+                "" if self.roles.keys() & {"room", "x"} else " If one is the room, give --column room=NAME."
+            )
+            log.info("%s: leaving out the columns %s.%s", self.source, listed(left), hint)
 
     def refuse(self, column: int, wrong: Bools, problem: str) -> NoReturn:
         row = int(wrong.argmax())

@@ -12,7 +12,7 @@ from roomprint.core.addresses import normal_id
 from roomprint.core.errors import RoomprintError
 from roomprint.core.reads import Floats, Ints
 from roomprint.core.records import is_possible_level
-from roomprint.dataset.importing.headings import listed, split_unit
+from roomprint.dataset.importing.headings import split_unit
 from roomprint.dataset.importing.levels import refuse_as_quality, to_dbm
 from roomprint.dataset.importing.long_table import missing_column
 from roomprint.dataset.importing.options import ImportOptions
@@ -29,7 +29,7 @@ MISWRITTEN_LEVEL = re.compile(r"\(\d\d[\d.,]*\)|\d\d[\d.,]*-|-\d\d[\d.,]* ?dB")
 NEVER_TRANSMITTERS = re.compile(
     "id|index|no|row|n|count|(user|building|space)_?(id)?|relativeposition|longitude|latitude|lon|lng|lat"
     "|altitude|heading|yaw|pitch|roll|azimuth|orientation|angle|temperature|battery|noise|tx_?power"
-    "|mean|average|min|max|median|total|sum|"
+    "|(mag|acc|gyr)[a-z]*_?[xyz]|mean|average|min|max|median|total|sum|"
 )
 
 
@@ -126,10 +126,8 @@ def wide_readings(table: Table, options: ImportOptions) -> pd.DataFrame:
         raise missing_column(table, "transmitter", " and rssi likewise, or give --format wide")
     if not any(table.names.values()):
         table = _name_columns(table, list(found), options)
-    elif left := [
-        name for place, name in table.names.items() if name and place not in (*found, *table.roles.values())
-    ]:
-        log.info("%s: %d columns hold levels. Not used: %s.", table.source, len(found), listed(left))
+    else:
+        table.report_unused(found)
     names = [normal_id(table.names[column]) for column in found]
     if (repeated := Counter(names).most_common(1)[0])[1] > 1:
         raise RoomprintError(f"{table.source} has two columns named {repeated[0]!r}. Rename one.")

@@ -8,6 +8,7 @@ from roomprint.core.files import replacing
 from roomprint.core.folder import SurveyFolder
 from roomprint.dataset.importing.identity import unseen, with_ids
 from roomprint.dataset.importing.importer import Imported
+from roomprint.dataset.importing.options import ImportOptions
 from roomprint.dataset.public.catalogue import DATA_SETS, PARTS, DataSet
 from roomprint.dataset.public.download import obtain
 from roomprint.dataset.public.recipes import RECIPES, Converted
@@ -55,7 +56,7 @@ def fetch(
     _check_own_folder(folder, name)
     files = obtain(DATA_SETS[name], os.fspath(source) if source else None)
     converted = RECIPES[name](files, [part] if part else PARTS)
-    offered = [with_ids(reads, "") for reads, _ in converted.tables if reads]
+    offered = [with_ids(reads, ImportOptions()) for reads, _ in converted.tables if reads]
     added = unseen([(name, reads) for reads in offered], folder)
     with folder.adding(added):
         with replacing(folder.path / CREDIT_NAME) as draft:
