@@ -111,7 +111,7 @@ def test_a_plain_script_resumes_after_a_kill_and_notices_new_code(tmp_path):
     assert json.loads(subprocess.check_output([sys.executable, script], cwd=tmp_path))[3] == -3
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     reads = small_home()
     cells = [Cell(noisy_mean, reads=reads, seed=seed, pause=0.2) for seed in range(12)]
@@ -142,5 +142,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
 
         Thread(target=kill_midway, daemon=True).start()
         remote = run_cells(cells, tmp_path / "remote", scheduler=address)
+        monkeypatch.setattr("roomprint.benchmark.cluster.source_digest", lambda: "of other code")
+        with pytest.raises(RoomprintError, match="another version"):
+            run_cells([Cell(moment)], tmp_path / "other", scheduler=address)
     assert done_at_kill[0] < len(cells)
     assert remote == run_cells(cells, tmp_path / "local")

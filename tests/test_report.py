@@ -151,6 +151,18 @@ def test_the_report_redraws_from_its_two_files(cli, out, tmp_path):
         assert "damaged" in cli("report", tmp_path, status=1).stderr
 
 
+@pytest.mark.parametrize(("accuracy", "advised"), [(0.8, "auto"), (0.1, "knn")])
+def test_the_default_model_is_advised_unless_it_is_clearly_behind(cli, out, tmp_path, accuracy, advised):
+    for name in ("results.json", "details.json"):
+        (tmp_path / name).write_bytes((out / name).read_bytes().replace(b'"trilateration"', b'"auto"'))
+    rows = json.loads((tmp_path / "results.json").read_bytes())
+    for row in rows:
+        row |= {"accuracy": accuracy} if row["model"] == "auto" else {"accuracy": 0.9, "accuracy_low": 0.7}
+    (tmp_path / "results.json").write_text(json.dumps(rows))
+    cli("report", tmp_path)
+    assert f"roomprint train --model {advised} " in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_400_rooms_stay_readable(tmp_path):
     rooms = {f"Office {x}.{y}": (3 * x, 3 * y) for x in range(20) for y in range(20)}
     routers = {f"ap{n}": at for n, at in enumerate(np.random.default_rng(0).uniform(0, 60, (10, 2)))}

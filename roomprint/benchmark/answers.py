@@ -1,6 +1,7 @@
 """A benchmark's cell: fit one model and record its answers."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from roomprint.benchmark.aliases import Aliases
@@ -31,7 +32,8 @@ def fit_and_answer(
         "predict_ms": 1000 * (clock() - fitted) / max(1, sum(map(len, tests.values()))),
         "reads": locator.reads,
         "notes": [hide(note, "a transmitter") for note in locator.notes],
-        "places": locator.places.to_json(),
+        # Without their landmarks, which are addresses.
+        "places": replace(locator.places, landmarks=((),) * len(locator.places)).to_json(),
         "answers": {
             data: {"place": each.place, "position": each.position.round(3), "floor": each.floor}
             for data, each in predictions.items()

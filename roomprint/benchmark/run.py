@@ -167,7 +167,10 @@ def _results(survey: Survey, plan: _Plan, scores: Scores) -> Results:
     details |= scores.mistakes([row for row in results.rows if row["split"] == split])
     details["floors"] = describe_floors(plan.reads, survey.site, scores.main_marks(results.best), aliases)
     firsts = dict(zip(("recorded", "simulated"), plan.real[:1] + plan.twin[:1], strict=False))
-    sides = {data: (trial.tests[data].reads, trial.training.reads) for data, trial in firsts.items()}
+    sides, visits = {}, len(plan.real[0].tests["recorded"].reads.sessions)
+    for data, trial in firsts.items():
+        held_out = trial.tests[data].reads  # of the twin's draws, the first: the rest revisit its very spots
+        sides[data] = held_out.take(held_out.session < visits), trial.training.reads
     details["signals"] = compare_signals(sides, plan.scheme, aliases)
     return results
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,7 @@ from roomprint.labeling.site import Site
 from roomprint.labeling.survey import Survey
 
 MAX_TEST_WINDOWS = 2_000
+ENOUGH_SIMULATED_VISITS, MOST_DRAWS = 40, 8
 STRETCH_READS = 300
 FEWEST_READS_KEPT = 20
 WINDOW_LENGTHS = (1, 2, 5, 10, 20, 30)
@@ -46,6 +48,12 @@ def thinned(reads: Reads, scheme: Scheme, max_readings: int) -> Reads:
     stretch = np.minimum(np.bincount(visit), STRETCH_READS)[visit]
     into_stretch = (np.arange(len(reads)) - np.flatnonzero(begins)[visit]) % stretch
     return reads.take(into_stretch < np.maximum(FEWEST_READS_KEPT, stretch * max_readings / len(reads.dbm)))
+
+
+def _renamed(simulated: Reads, draw: int) -> Reads:
+    return replace(
+        simulated, sessions=tuple(replace(each, id=f"{each.id}, twin {draw}") for each in simulated.sessions)
+    )
 
 
 def _run_lengths(windows: Windows) -> np.ndarray:
@@ -83,9 +91,11 @@ class Planner:
         training, test = real.training.reads, real.tests["recorded"]
         with threadpool_limits(1):  # the same levels, and so the same cells, on any number of cores
             twin = fit_twin(Survey(training, site))
-            taught, asked = twin.simulate_like(training, rng), twin.simulate_like(test.reads, rng)
-        renamed = tuple(replace(each, id=f"twin of {each.id}") for each in taught.sessions)
-        both = Reads.concat([training, replace(taught, sessions=renamed)])
+            taught = twin.simulate_like(training, rng)
+            # Simulated visits are cheap, so the twin's figure need not rest on the luck of a few.
+            draws = min(MOST_DRAWS, math.ceil(ENOUGH_SIMULATED_VISITS / len(test.reads.sessions)))
+            asked = Reads.concat([_renamed(twin.simulate_like(test.reads, rng), n) for n in range(draws)])
+        both = Reads.concat([training, _renamed(taught, 0)])
         on_twin = self._trial(real.split, "twin", make_windows(taught), simulated=make_windows(asked))
         on_both = self._trial(real.split, "both", make_windows(both))
         return [replace(each, tests=each.tests | real.tests) for each in (on_twin, on_both)], list(twin.notes)

@@ -27,7 +27,7 @@ class Mixup(NamedTuple):
     windows: int
 
 
-def room_order(names: list[str], entries: object = None) -> list[int]:
+def room_order(names: list[str]) -> list[int]:
     """By name, with 2 before 10, which tends to keep a building's floors and neighbours together."""
     padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()) for name in names]
     return sorted(range(len(names)), key=padded.__getitem__)

@@ -6,6 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from roomprint.benchmark.results import Results, Row
+from roomprint.models.registry import DEFAULT_MODEL
 
 CLOSE_ACCURACY, CLOSE_ERROR_SHARE = 0.05, 0.1
 ROUGH_TIMES_CLOSE = 3
@@ -107,10 +108,26 @@ def _shuffling(results: Results) -> Finding | None:
     gap = score - _score(results, results.best)
     figure = f"an error of {_gap(results, score)}" if results.by_position else percent(score)
     claim = f"A shuffled split, as in the papers, gives {figure}"
-    if gap < (0.05 if results.by_position else 0.0005):
-        return Finding("Shuffling overstates it by", "nothing", f"{claim}, which is no better here.")
-    sentence = f"{claim}: it tests on visits that it trained on."
-    return Finding("Shuffling overstates it by", _gap(results, gap), sentence)
+    least = 0.05 if results.by_position else 0.0005
+    sentence = f"{claim}: it tests on visits that it trained on." if gap >= least else f"{claim}."
+    others = [(row, results.row(row["model"], split="shuffled")) for row in results.ranking]
+    usual = median(
+        _score(results, flattered) - _score(results, row) for row, flattered in others if flattered
+    )
+    if gap < least <= usual:
+        sentence += f" It flatters a typical model by {_gap(results, usual)}."
+    return Finding("Shuffling overstates it by", _gap(results, gap) if gap >= least else "nothing", sentence)
+
+
+def model_to_train(results: Results) -> str:
+    """The default, unless another is ahead by more than luck."""
+    default, best = results.row(DEFAULT_MODEL), results.best
+    if not default:
+        return str(best["model"])
+    keeps_up = default["accuracy"] >= best["accuracy_low"]
+    if results.by_position:
+        keeps_up = default["mean_error_m"] <= (1 + CLOSE_ERROR_SHARE) * best["mean_error_m"]
+    return DEFAULT_MODEL if keeps_up else str(best["model"])
 
 
 def twin_pairs(results: Results) -> list[tuple[Row, Row]]:

@@ -51,7 +51,9 @@ def render(results: Results) -> str:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = findings.percent
-    lowest = min(row["accuracy_low"] for row in results.rows)
+    lowest = min(
+        *(row["accuracy_low"] for row in results.ranking), *(row["accuracy"] for row in results.rows)
+    )
     with report_style():
         return environment.get_template("page.html").render(
             results=results,
@@ -61,7 +63,7 @@ def render(results: Results) -> str:
             tables=tables,
             noun=findings.noun(results),
             advice_titles=ADVICE_TITLES,
-            axis_start=0 if lowest < 0.6 else 60 if lowest < 0.8 else 80,
+            axis_start=min(80, 20 * int(5 * lowest)),
             confusions=_confusions(results),
             cdfs=charts.error_cdfs(results),
             by_length=charts.accuracy_by_length(results),
