@@ -1,9 +1,11 @@
-"""Tracking for `auto`: a window that grows at rest and shrinks on the move, and particles while walking."""
+"""Tracking for `auto`: a window that grows at rest and shrinks at a change, and a filter while walking."""
 
 import numpy as np
 
+from roomprint.core.reads import Bools
 from roomprint.core.records import Read
-from roomprint.locate.particles import Particles
+from roomprint.locate.walk_filter import WalkFilter
+from roomprint.models.auto.expert import Belief
 from roomprint.models.auto.locator import Answer, Auto
 from roomprint.models.auto.motion import HISTORY_READS, RECENT_READS, change_scores
 from roomprint.models.auto.summary import Summary
@@ -13,7 +15,8 @@ RESTING_WINDOWS = 3
 LONGEST_WINDOW_S = 60.0
 ALARM_POWER = 8
 """How sharply the window shrinks once a change passes its limit. A marginal alarm costs only old reads."""
-WALKING_READS = 10
+WALKING_READS = 3
+UNREST_READS = 8
 LOYALTY = 1.5
 """At rest, another place must be this many times likelier to take over."""
 
@@ -22,42 +25,46 @@ class Follower:
     def __init__(self, model: Auto) -> None:
         self._model = model
         self._longest = max(RESTING_WINDOWS * model.reads, HISTORY_READS)
-        self._particles = Particles(model.experts[1], float(model.motion.step)) if model.experts[1:] else None
-        self._covered: dict[tuple[int, ...] | None, np.ndarray] = {}
+        self._filter = WalkFilter(model.experts[1], model.motion) if model.experts[1:] else None
+        self._covered: dict[tuple[int, ...] | None, Bools] = {}
         self.reset()
 
     def reset(self) -> None:
         self._history = np.zeros((3, self._longest, len(self._model.columns)), np.float32)
         self._times = np.full(self._longest, -np.inf)
         self._readings = np.zeros((self._longest, 2))
-        self._size = self._seen = 0
+        self._size = self._since_walking = 0
+        self._unrest = 0.0
         self._place: int | None = None
-        if self._particles:
-            self._particles.reset()
 
     def step(self, read: Read, time: float) -> tuple[Answer, int]:
         """The answer, and the place to report."""
         self._remember(read, time)
-        self._resize(time)
+        self._judge_motion(time)
         size = self._size
-        beliefs = self._model.beliefs(Summary(*self._history[:, -size:].sum(axis=1)))
-        walking = size < min(self._seen, WALKING_READS)
-        if self._particles and walking:
-            lag = time - self._times[-size:].mean()
-            beliefs[1] = self._particles.follow(beliefs[1], time - self._times[-2], lag)
-        elif self._particles and size >= 2 * WALKING_READS:
-            self._particles.reset()
-        answer = self._model.answer(beliefs, size, walking)
+        beliefs = [self._model.experts[0].believe(self._window(size))]
+        if self._filter:
+            beliefs.append(self._map_belief(self._filter))
+        answer = self._model.answer(beliefs, size)
         chances, place = answer.probabilities, int(answer.probabilities.argmax())
-        if (
-            size > self._model.reads
-            and self._place is not None
-            and LOYALTY * chances[self._place] > chances[place]
-        ):
+        resting = size > self._model.reads and self._unrest <= 1
+        if resting and self._place is not None and LOYALTY * chances[self._place] > chances[place]:
             place = self._place
         self._place = place
         surveyed, heard = self._readings[-size:].sum(axis=0)
         return answer._replace(known=answer.known and bool(surveyed >= MIN_KNOWN_SHARE * heard)), place
+
+    def _window(self, size: int) -> Summary:
+        return Summary(*self._history[:, -size:].sum(axis=1))
+
+    def _map_belief(self, walk: WalkFilter) -> Belief:
+        walking = self._unrest > 1
+        self._since_walking = WALKING_READS if walking else self._since_walking + 1
+        belief = self._model.experts[1].believe(self._window(min(self._size, self._since_walking)))
+        if walking:
+            return walk.follow(belief, self._times[-1] - self._times[-2])
+        walk.start(belief)
+        return belief
 
     def _remember(self, read: Read, time: float) -> None:
         columns = self._model.columns
@@ -72,9 +79,8 @@ class Follower:
         self._history[1, -1] = counts > 0
         self._history[2, -1] = self._covered[read.channels] | (counts > 0)
         self._times[-1], self._readings[-1] = time, (counts.sum(), len(column))
-        self._seen += 1
 
-    def _resize(self, time: float) -> None:
+    def _judge_motion(self, time: float) -> None:
         recent_enough = max(self._model.reads, int((self._times >= time - LONGEST_WINDOW_S).sum()))
         self._size = min(self._size + 1, self._longest, recent_enough)
         scores = change_scores(self._history[:, -HISTORY_READS:], self._model.experts[0].field.read_variance)
@@ -83,3 +89,5 @@ class Follower:
         ):
             if alarm > 1:
                 self._size = min(self._size, max(reads, int(self._longest / alarm**ALARM_POWER)))
+        if scores[-1]:
+            self._unrest += (min(scores[-1] / self._model.motion.restless, 3) - self._unrest) / UNREST_READS

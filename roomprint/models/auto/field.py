@@ -21,6 +21,14 @@ SUREST_RATE = 0.85
 MIN_OVERLAP = 0.3
 
 
+class ReadNoise(NamedTuple):
+    variance: Floats
+    bias: Floats
+
+    def unbiased(self, summary: Summary) -> Floats:
+        return summary.level + self.bias / np.maximum(summary.heard, 1)
+
+
 class Match(NamedTuple):
     states: Ints
     """The locations that hear enough of the window's transmitters to be worth weighing."""
@@ -40,6 +48,8 @@ class Field:
     """[transmitter], dB² by which a new visit's mean differs from `level`."""
     read_variance: Floats
     """[transmitter], dB² of single reads about their visit's mean."""
+    read_bias: Floats
+    """[transmitter], dB by which a single read falls short of the mean power, as fades are one-sided."""
 
     @cached_property
     def _tables(self) -> Floats:
@@ -69,7 +79,7 @@ class Field:
 
         precision = 1 / (self.visit_variance[heard] + self.read_variance[heard] / window_part.heard)
         weight = trust * precision
-        residual = window_part.level[:, None] - level
+        residual = (window_part.level + self.read_bias[heard] / window_part.heard)[:, None] - level
         information = weight @ expected + np.float32(1e-4)
         offset = weight @ (residual * expected) / information
         residual -= offset

@@ -4,13 +4,18 @@ import numpy as np
 
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.expert import Expert
-from roomprint.models.auto.field import Field
+from roomprint.models.auto.field import Field, ReadNoise
 from roomprint.models.auto.stays import Stays
 from roomprint.models.auto.summary import Summary, sum_rows
 
 POOLING = 0.5
 USUAL_VISIT_DB = 3.5
 PRIOR_COUNT = 20
+NEIGHBOURS = 10
+NEIGHBOUR_SHARE = 0.8
+UNSHARED_COST = 4.0
+LIKE_A_REVISIT = 1.5
+MIN_RATE = 0.003
 
 
 def filled_rate(summary: Summary, smoothing: Floats | None = None) -> Floats:
@@ -21,9 +26,9 @@ def filled_rate(summary: Summary, smoothing: Floats | None = None) -> Floats:
     return rate if smoothing is None else smoothing @ rate
 
 
-def pool(summary: Summary, group: Ints) -> tuple[Floats, Floats]:
+def pool(summary: Summary, group: Ints, noise: ReadNoise) -> tuple[Floats, Floats]:
     """Each group's mean levels, and each row's offset from them: rows may come from different devices."""
-    level, weight = summary.level, summary.rate
+    level, weight = noise.unbiased(summary), summary.rate
     total = sum_rows(weight, group) + np.float32(1e-9)
     offset = np.zeros((len(level), 1), np.float32)
     for _ in range(2):
@@ -43,36 +48,58 @@ def visit_variance(stays: Stays) -> Floats:
     one, other = stays.summary.take(first), stays.summary.take(partner[stays.spot[first]])
     weight, gap = one.rate * other.rate, one.level - other.level
     gap -= (weight * gap).sum(axis=1, keepdims=True) / (weight.sum(axis=1, keepdims=True) + 1)
-    return shrunk_variance((weight * gap**2).sum(axis=0), weight.sum(axis=0), USUAL_VISIT_DB**2)
+    return shrunk_mean((weight * gap**2).sum(axis=0), weight.sum(axis=0), USUAL_VISIT_DB**2)
 
 
-def shrunk_variance(squares: Floats, counts: Floats, usual: float) -> Floats:
-    """Each transmitter's variance, drawn towards that of all where it has few samples."""
-    common = (squares.sum() + usual) / (counts.sum() + 1)
-    return ((squares + PRIOR_COUNT * common) / (counts + PRIOR_COUNT) + 0.01).astype(np.float32)
+def shrunk_mean(sums: Floats, counts: Floats, usual: float) -> Floats:
+    """Each transmitter's mean of some positive measure, drawn towards that of all where it has few samples."""
+    common = (sums.sum() + usual) / (counts.sum() + 1)
+    return ((sums + PRIOR_COUNT * common) / (counts + PRIOR_COUNT) + 0.01).astype(np.float32)
 
 
-def build_fingerprints(stays: Stays, variance: Floats, read_variance: Floats) -> Expert:
+def _lean_on_neighbours(level: Floats, rate: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Average in the few prints that differ from a print by no more than two visits to one spot do.
+
+    One short visit misses transmitters and catches fades that its neighbours know better.
+    """
+    level = np.where(rate > 0, level + 70, 0).astype(np.float32)  # near zero, to keep the squares exact
+    shared = rate @ rate.T + np.float32(1e-3)
+    sums, squares = (rate * level) @ rate.T, (rate * level**2) @ rate.T
+    offset = (sums - sums.T) / shared
+    gap = (squares + squares.T - 2 * (rate * level) @ (rate * level).T) / shared - offset**2
+    overlap = shared / np.sqrt(np.outer(np.diag(shared), np.diag(shared)))
+    distance = gap / variance.mean() + UNSHARED_COST * (1 - overlap)
+    np.fill_diagonal(distance, np.inf)
+    own = np.arange(len(level))[:, None]
+    near = np.argpartition(distance, min(NEIGHBOURS, len(level) - 1), axis=1)[:, :NEIGHBOURS]
+    weight = NEIGHBOUR_SHARE / NEIGHBOURS * np.exp(np.minimum(LIKE_A_REVISIT - distance[own, near], 0))
+    total_rate, total_level = rate.copy(), rate * level
+    for other, share, shift in zip(near.T, weight.T, offset[own, near].T, strict=True):
+        total_rate += share[:, None] * rate[other]
+        total_level += share[:, None] * rate[other] * (level[other] + shift[:, None])
+    return total_level / (total_rate + np.float32(1e-20)) - 70, total_rate / (
+        1 + weight.sum(axis=1, keepdims=True)
+    )
+
+
+def build_fingerprints(stays: Stays, variance: Floats, noise: ReadNoise) -> Expert:
     summary = stays.summary
     _, spot = np.unique(stays.spot, return_inverse=True)
-    spot_level, offset = pool(summary, spot)
+    spot_level, offset = pool(summary, spot, noise)
     spot_sums = Summary(*(sum_rows(each, spot) for each in summary))
     spot_rate = filled_rate(spot_sums)[spot]
-    own = np.where(summary.heard > 0, summary.level, spot_level[spot] + offset)
+    own = np.where(summary.heard > 0, noise.unbiased(summary), spot_level[spot] + offset)
     level = (1 - POOLING) * own + POOLING * (spot_level[spot] + offset)
     rate = np.where(summary.scanned > 0, (1 - POOLING) * summary.rate + POOLING * spot_rate, spot_rate)
 
+    level, near_rate = _lean_on_neighbours(level, np.where(spot_sums.heard[spot] > 0, rate, 0), variance)
+    rate = np.where(spot_sums.scanned[spot] > 0, near_rate, rate)
     heard = summary.heard > 0
     usual = (summary.level * heard).sum(axis=0) / np.maximum(heard.sum(axis=0), 1)
     faintest = np.percentile(summary.level[heard], 1)
-    level = np.where(spot_sums.heard[spot] > 0, level, np.where(spot_sums.scanned[spot] > 0, faintest, usual))
+    level = np.where(near_rate > MIN_RATE, level, np.where(spot_sums.scanned[spot] > 0, faintest, usual))
     return Expert(
-        Field(
-            level.T.astype(np.float16, order="C"),
-            rate.T.astype(np.float16, order="C"),
-            variance,
-            read_variance,
-        ),
+        Field(level.T.astype(np.float16, order="C"), rate.T.astype(np.float16, order="C"), variance, *noise),
         position=stays.position,
         places=stays.place[:, None],
         shares=np.ones((len(stays), 1), np.float32),

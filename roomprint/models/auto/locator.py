@@ -19,7 +19,6 @@ from roomprint.models.base import Arrays, Locator, Prediction
 
 EXPERT_NAMES = ("fingerprints", "map")
 NEGLIGIBLE = 1e-3
-BY_MAP = np.array([(0.0, 1.0), (0.0, 1.0)])
 
 
 class Answer(NamedTuple):
@@ -51,9 +50,9 @@ class Auto(Locator):
     def beliefs(self, window: Summary) -> list[Belief]:
         return [expert.believe(window) for expert in self.experts]
 
-    def answer(self, beliefs: list[Belief], size: int, walking: bool = False) -> Answer:
+    def answer(self, beliefs: list[Belief], size: int) -> Answer:
         misfits = [belief.misfit for belief in beliefs]
-        for_place, for_position = BY_MAP if walking and len(beliefs) > 1 else self.blend.shares(misfits, size)
+        for_place, for_position = self.blend.shares(misfits, size)
         chances = np.zeros(len(self.places))
         masses, points = [], []
         for index, (expert, (states, chance, _)) in enumerate(zip(self.experts, beliefs, strict=True)):
@@ -95,6 +94,6 @@ class Auto(Locator):
     def restore(self, arrays: Arrays) -> None:
         self.blend, self.motion = rebuild(Blend, "blend", arrays), rebuild(Motion, "motion", arrays)
         require(self.motion.limits.shape == RECENT_READS.shape, "its motion limits do not add up")
-        require(self.motion.limits.min() > 0 and float(self.motion.step) > 0, "an impossible motion limit")
+        require(all(each.min() > 0 for each in vars(self.motion).values()), "an impossible motion limit")
         names = EXPERT_NAMES if "map.position" in arrays else EXPERT_NAMES[:1]
         self.experts = [rebuild_expert(name, arrays, len(self.columns), len(self.places)) for name in names]

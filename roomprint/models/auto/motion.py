@@ -16,6 +16,9 @@ MOST_SQUARED_DEVIATIONS = 9.0
 PRESENCE_WEIGHT = 2.0
 USUAL_LIMIT = 3.0
 CALM_PERCENT = 99.0
+USUAL_RESTLESS = 1.2
+RESTLESS_PERCENT = 75.0
+USUAL_DIFFUSION = 0.25
 MIN_SAMPLES = 30
 
 _AGE = np.arange(HISTORY_READS)[::-1]
@@ -46,13 +49,22 @@ def change_scores(history: Floats, read_variance: Floats) -> Floats:
 class Motion:
     limits: Floats
     """[comparison], the change scores that the survey's still visits hardly ever passed."""
+    restless: Floats
+    """The slowest comparison's score above which, if it lasts, the device is being walked about."""
+    diffusion: Floats
+    """How fast a walker's position spreads along each axis, in m²/s."""
     step: Floats
     """Spacing of the map's nodes, in metres."""
 
     @classmethod
-    def fit(cls, still_scores: Floats, step: float) -> Motion:
+    def fit(cls, still_scores: Floats, walk_spreads: Floats, step: float) -> Motion:
+        """`walk_spreads` are samples of the diffusion from labelled walks, if the survey has any."""
         told = [scores[scores > 0] for scores in still_scores.T]
-        limits = [
-            np.percentile(each, CALM_PERCENT) if len(each) >= MIN_SAMPLES else USUAL_LIMIT for each in told
-        ]
-        return cls(np.array(limits), np.array(step))
+        limits = [_percentile(each, CALM_PERCENT, USUAL_LIMIT) for each in told]
+        restless = _percentile(told[-1], RESTLESS_PERCENT, USUAL_RESTLESS)
+        diffusion = max(walk_spreads.mean(), 1e-3) if len(walk_spreads) >= MIN_SAMPLES else USUAL_DIFFUSION
+        return cls(np.array(limits), np.array(restless), np.array(diffusion), np.array(step))
+
+
+def _percentile(scores: Floats, percent: float, usual: float) -> float:
+    return float(np.percentile(scores, percent)) if len(scores) >= MIN_SAMPLES else usual

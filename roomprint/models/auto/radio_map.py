@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.expert import Expert
-from roomprint.models.auto.field import Field
-from roomprint.models.auto.fingerprints import filled_rate, pool, shrunk_variance
+from roomprint.models.auto.field import Field, ReadNoise
+from roomprint.models.auto.fingerprints import filled_rate, pool, shrunk_mean
 from roomprint.models.auto.floor_plan import FloorPlan
 from roomprint.models.auto.path_loss import fit_path_loss
 from roomprint.models.auto.regression import Regression
@@ -47,13 +47,13 @@ class Spots:
     weight: Floats
 
     @classmethod
-    def of(cls, stays: Stays) -> Spots:
+    def of(cls, stays: Stays, noise: ReadNoise) -> Spots:
         stays = stays.take(stays.placed)
         _, first, spot = np.unique(stays.spot, return_index=True, return_inverse=True)
         summary = Summary(*(sum_rows(each, spot) for each in stays.summary))
         position = sum_rows(stays.position, spot) / np.bincount(spot)[:, None]
         weight = np.minimum(1, 2 * summary.rate) * np.minimum(1, summary.heard / 3) ** 0.5
-        return cls(position, stays.place[first], summary, pool(stays.summary, spot)[0], weight)
+        return cls(position, stays.place[first], summary, pool(stays.summary, spot, noise)[0], weight)
 
 
 def _krige(kernel: Floats, residual: Floats, weight: Floats, nugget: float) -> tuple[Ints, Floats, Floats]:
@@ -68,9 +68,9 @@ def _krige(kernel: Floats, residual: Floats, weight: Floats, nugget: float) -> t
 class MapMaker:
     """Chooses the map's scales on the whole survey, then draws it from any part of the survey."""
 
-    def __init__(self, stays: Stays, known: Floats, plan: FloorPlan, read_variance: Floats) -> None:
-        self._known, self._plan, self._read_variance = known, plan, read_variance
-        spots = Spots.of(stays)
+    def __init__(self, stays: Stays, known: Floats, plan: FloorPlan, noise: ReadNoise) -> None:
+        self._known, self._plan, self._noise = known, plan, noise
+        spots = Spots.of(stays, noise)
         points = in_metres(spots.position)
         self.spacing = max(float(np.percentile(KDTree(points).query(points, 2)[0][:, 1], 75)), 0.1)
         trend = fit_path_loss(points, spots.level, spots.weight, known)
@@ -120,7 +120,7 @@ class MapMaker:
             step *= max(1.05, np.sqrt(len(nodes) / most))
 
     def draw(self, stays: Stays) -> Expert:
-        spots = Spots.of(stays)
+        spots = Spots.of(stays, self._noise)
         points, nodes = in_metres(spots.position), in_metres(self.nodes)
         trend = fit_path_loss(points, spots.level, spots.weight, self._known)
         residual = spots.level - trend.at(points)
@@ -142,7 +142,7 @@ class MapMaker:
         nearest = distance.min(axis=0)
         closeness = np.exp(np.maximum((nearest - distance) / np.float32(self.spacing), -30))
         rate = filled_rate(spots.summary, (closeness / closeness.sum(axis=0)).T).T
-        variance = shrunk_variance(squares, counts, 25.0)
+        variance = shrunk_mean(squares, counts, 25.0)
         bump = np.float32(max(BUMP * self.precision, self.spacing))
         places, shares = self._plan.assign(self.nodes, spots.place, distance, self.spacing, self.step)
         return Expert(
@@ -150,7 +150,7 @@ class MapMaker:
                 level.astype(np.float16, order="C"),
                 rate.astype(np.float16, order="C"),
                 variance,
-                self._read_variance,
+                *self._noise,
             ),
             position=self.nodes,
             places=places,

@@ -39,6 +39,7 @@ class Stays:
     """[stay, 3]: x, y and floor, NaN where unknown."""
     revisit: Ints
     """The validation fold of its visit, or -1 where its spot had only one."""
+    device: Ints
     leg: Ints
     """Which stretch of a walk it belongs to, or -1 for a still visit."""
 
@@ -64,14 +65,13 @@ def _spots(reads: Reads, place: Ints) -> Ints:
         side *= 1.5
 
 
-def _revisits(reads: Reads, spot: Ints) -> Ints:
+def _revisits(reads: Reads, spot: Ints, device: Ints) -> Ints:
     """Deal each spot's visits into folds. Visits minutes apart count as one, if the survey has others."""
-    device, _ = factorize([header.device for header in reads.sessions])
     pair, first = group_rows(spot, reads.session)
-    order = np.lexsort((reads.time[first], device[reads.session[first]], spot[first]))
+    order = np.lexsort((reads.time[first], device[first], spot[first]))
     first = first[order]
     new_spot = np.diff(spot[first], prepend=-1) != 0
-    new_visit = new_spot | (np.diff(device[reads.session[first]], prepend=-1) != 0)
+    new_visit = new_spot | (np.diff(device[first], prepend=-1) != 0)
     new_visit |= np.diff(reads.time[first], prepend=0) > SAME_VISIT_S
     if (new_visit & ~new_spot).sum() < 0.1 * new_spot.sum():
         new_visit[:] = True
@@ -91,14 +91,17 @@ def cut_stays(reads: Reads, place: Ints, columns: Columns) -> tuple[Stays, Ints]
     moves = (run != rows) & new_spot & ~np.isnan(reads.x)
     walking = (np.bincount(reads.session, moves) > 2)[reads.session]
     leg = np.where(walking, group_rows(run, (reads.time - reads.time[run]) // WALK_LEG_S)[0], -1)
-    revisit = np.where(walking, -1, _revisits(reads, spot))
+    device = factorize([header.device for header in reads.sessions])[0][reads.session]
+    revisit = np.where(walking, -1, _revisits(reads, spot, device))
     start = np.maximum.accumulate(rows * (new_spot | (run == rows)))
     length = np.bincount(start)[start]
     pieces = np.maximum(1, length // max(STAY_READS, 2 * len(reads) // MAX_STAYS))
     stay, first = group_rows(start, (rows - start) * pieces // length, leg)
     if len(first) > MAX_STAYS:
         stay, first = group_rows(spot, revisit)
-        leg[:] = -1
+        leg[:], device[:] = -1, 0
     position = sum_rows(np.column_stack([reads.position, reads.floor]), stay) / np.bincount(stay)[:, None]
     summary = summarise_groups(reads, stay, columns)
-    return Stays(summary, place[first], spot[first], position, revisit[first], leg[first]), stay
+    return Stays(
+        summary, place[first], spot[first], position, revisit[first], device[first], leg[first]
+    ), stay

@@ -32,7 +32,7 @@ def rebuild_expert(prefix: str, arrays: Arrays, transmitters: int, places: int) 
     has_regression = f"{prefix}.regression.spots" in arrays
     regression = rebuild(Regression, f"{prefix}.regression", arrays) if has_regression else None
     expert = rebuild(Expert, prefix, arrays, field=field, regression=regression)
-    by_transmitter = [field.level, field.visit_variance, field.read_variance]
+    by_transmitter = [field.level, field.visit_variance, field.read_variance, field.read_bias]
     by_state = [field.level.T, expert.position, expert.places, expert.shares, expert.log_prior]
     if regression:
         by_transmitter.append(regression.spots)

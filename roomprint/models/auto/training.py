@@ -10,13 +10,14 @@ from roomprint.dataset.windows import Columns, Windows
 from roomprint.labeling.site import Site
 from roomprint.models.auto.blend import Blend
 from roomprint.models.auto.expert import Expert
-from roomprint.models.auto.fingerprints import build_fingerprints, shrunk_variance, visit_variance
+from roomprint.models.auto.field import ReadNoise
+from roomprint.models.auto.fingerprints import build_fingerprints, shrunk_mean, visit_variance
 from roomprint.models.auto.floor_plan import FloorPlan
 from roomprint.models.auto.motion import HISTORY_READS, Motion, change_scores
 from roomprint.models.auto.radio_map import STOREY_M, MapMaker
 from roomprint.models.auto.stays import Stays, cut_stays
 from roomprint.models.auto.summary import read_summaries
-from roomprint.models.auto.validation import Examiner, Key, Sheet, folds, join
+from roomprint.models.auto.validation import Examiner, Key, Sheet, join, place_folds, visit_folds
 from roomprint.models.auto.weighing import MIN_QUESTIONS, fit_blend
 
 MIN_MAP_SPOTS = 8
@@ -26,12 +27,15 @@ STILL_SAMPLES = 2000
 STILL_WITHIN_M = 0.05
 
 
-def _read_variance(reads: Reads, stay: Ints, stays: Stays, columns: Columns) -> Floats:
+def _read_noise(reads: Reads, stay: Ints, stays: Stays, columns: Columns) -> ReadNoise:
     column = columns.of(reads)[reads.transmitter]
     cell = stay[reads.read_of_reading], column
-    squares = np.bincount(column, np.square(reads.dbm - stays.summary.level[cell]), len(columns))
-    freedom = np.bincount(column, 1 - 1 / stays.summary.heard[cell], len(columns))
-    return shrunk_variance(squares, freedom, USUAL_READ_DB**2)
+    shortfall = stays.summary.level[cell] - reads.dbm
+    sums, squares, freedom = (
+        np.bincount(column, each, len(columns))
+        for each in (shortfall, shortfall**2, 1 - 1 / stays.summary.heard[cell])
+    )
+    return ReadNoise(shrunk_mean(squares, freedom, USUAL_READ_DB**2), shrunk_mean(sums, freedom, 0.0))
 
 
 def _known_positions(site: Site, columns: Columns, stays: Stays) -> Floats:
@@ -53,24 +57,22 @@ class Trainer:
         self._rng = np.random.default_rng(seed)
         self._stays, stay = cut_stays(reads, places.of(reads), columns)
         self._examiner = Examiner(reads, stay, self._stays, columns, length, self._rng)
-        self._read_variance = _read_variance(reads, stay, self._stays, columns)
+        self._noise = _read_noise(reads, stay, self._stays, columns)
         self._visit_variance = visit_variance(self._stays)
         self._map_maker = None
         placed = self._stays.take(self._stays.placed)
         if len(np.unique(placed.place)) == len(places) and len(np.unique(placed.spot)) >= MIN_MAP_SPOTS:
             plan = FloorPlan.of(places, site, placed.position, placed.place)
-            self._map_maker = MapMaker(
-                placed, _known_positions(site, columns, placed), plan, self._read_variance
-            )
+            self._map_maker = MapMaker(placed, _known_positions(site, columns, placed), plan, self._noise)
 
     def train(self) -> tuple[list[Expert], Blend, Motion]:
         experts = self._experts(self._stays)
         keys: list[Key] = []
         sheets: list[list[Sheet]] = []
         block_m = BLOCK_IN_PRECISIONS * self._map_maker.precision if self._map_maker else 0.1
-        for kind, held, share in folds(self._stays, block_m, self._rng):
-            seen = self._stays.take(~held)
-            windows, key = self._examiner.ask(kind, held, share, seen)
+        for fold in visit_folds(self._stays) + place_folds(self._stays, block_m, self._rng):
+            seen = self._stays.take(~fold.held)
+            windows, key = self._examiner.ask(fold, seen)
             keys.append(key)
             sheets.append([Sheet.fill(expert, windows) for expert in self._experts(seen)])
         answerable = sum((key.place >= 0).sum() for key in keys)
@@ -84,14 +86,21 @@ class Trainer:
         return experts, blend, self._motion()
 
     def _experts(self, stays: Stays) -> list[Expert]:
-        prints = build_fingerprints(stays, self._visit_variance, self._read_variance)
+        prints = build_fingerprints(stays, self._visit_variance, self._noise)
         return [prints, self._map_maker.draw(stays)] if self._map_maker else [prints]
 
     def _motion(self) -> Motion:
-        position = self._reads.position
-        windows = Windows(self._reads, np.arange(len(position)), HISTORY_READS)
-        moved = np.abs(position - position[windows.ends + 1 - windows.sizes]).sum(axis=1) > STILL_WITHIN_M
-        windows = windows.take(np.sort(self._rng.permutation(np.flatnonzero(~moved))[:STILL_SAMPLES]))
+        reads = self._reads
+        windows = Windows(reads, np.arange(len(reads)), HISTORY_READS)
+        starts = windows.ends + 1 - windows.sizes
+        travel, took = (
+            np.square(reads.position - reads.position[starts]).sum(axis=1),
+            reads.time - reads.time[starts],
+        )
+        walked = (self._stays.leg[self._examiner.stay] >= 0) & (took > 0) & ~np.isnan(travel)
+        still = np.flatnonzero(~(travel > STILL_WITHIN_M**2))
+        windows = windows.take(np.sort(self._rng.permutation(still)[:STILL_SAMPLES]))
         parts = (read_summaries(part.batch(self._columns)) for part in windows.chunks(self._columns))
-        scores = np.concatenate([change_scores(part, self._read_variance) for part in parts])
-        return Motion.fit(scores, self._map_maker.step if self._map_maker else 1.0)
+        scores = np.concatenate([change_scores(part, self._noise.variance) for part in parts])
+        step = self._map_maker.step if self._map_maker else 1.0
+        return Motion.fit(scores, travel[walked] / (2 * took[walked]), step)

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from roomprint.core.reads import Bools, Floats, Ints, Reads
 from roomprint.dataset.windows import Columns, Windows
 from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert, softmax
-from roomprint.models.auto.stays import Stays, group_rows
+from roomprint.models.auto.stays import VISIT_FOLDS, Stays, group_rows
 from roomprint.models.auto.summary import Summary, summarise_windows
-
-Kind = Literal["visit", "place"]
 
 QUESTIONS_A_KIND = 900
 QUESTIONS_A_STAY = 8
@@ -24,6 +22,7 @@ HARDSHIP_SHARE = 0.1
 HARDSHIP_OFFSET_DB = 6.0
 HARDSHIP_LOSS = 0.25
 MIN_BLOCKS, FEW_BLOCKS = 8, 150
+DEVICE_FOLDS = 4
 SHORTLIST = 400
 SHORTLIST_WEIGHTS = np.array([*USUAL_WEIGHTS[:-1], 3.0], np.float32)
 
@@ -89,23 +88,44 @@ def pick(table: Table, rows: Bools) -> Table:
     return table._make(column[rows] for column in table)
 
 
-def folds(stays: Stays, block_m: float, rng: np.random.Generator) -> Iterator[tuple[Kind, Bools, float]]:
-    """Each fold's kind, its held-out stays, and its share of that kind's questions.
+class Fold(NamedTuple):
+    held: Bools
+    """[stay], hidden from the experts."""
+    asked: Bools
+    """[stay], those of them that questions come from."""
+    revisit: bool
+    questions: int
 
-    Places are held out in blocks, and walks in legs, because close neighbours are near copies.
-    """
-    for fold in range(stays.revisit.max() + 1):
-        yield "visit", stays.revisit == fold, (stays.revisit == fold).sum() / (stays.revisit >= 0).sum()
+
+def _shared_out(parts: list[tuple[Bools, Bools]], revisit: bool) -> list[Fold]:
+    parts = [(held, asked) for held, asked in parts if asked.any() and not held.all()]
+    total = sum(asked.sum() for _, asked in parts)
+    return [
+        Fold(held, asked, revisit, int(np.ceil(QUESTIONS_A_KIND * asked.sum() / total)))
+        for held, asked in parts
+    ]
+
+
+def visit_folds(stays: Stays) -> list[Fold]:
+    """Hold out whole devices where several saw the same spots, since a device's own visits next door would
+    otherwise resemble a question more than another's visit to the right spot does."""
+    by_device = [stays.device % DEVICE_FOLDS == fold for fold in range(DEVICE_FOLDS)]
+    parts = [(held, held & np.isin(stays.spot, stays.spot[~held])) for held in by_device]
+    if 2 * sum(asked.sum() for _, asked in parts) <= (stays.revisit >= 0).sum():
+        parts = [(stays.revisit == fold,) * 2 for fold in range(VISIT_FOLDS)]
+    return _shared_out(parts, revisit=True)
+
+
+def place_folds(stays: Stays, block_m: float, rng: np.random.Generator) -> list[Fold]:
+    """Hold out places in blocks, and walks in legs, because close neighbours are near copies."""
     cell = np.nan_to_num(stays.position // (block_m, block_m, 1))
     block, first = group_rows(stays.leg, *np.where(stays.leg[:, None] < 0, cell, 0).T)
     if len(first) < MIN_BLOCKS:
         block, first = group_rows(stays.spot)
-    count = min(len(first), 10 if len(first) <= FEW_BLOCKS else 5)
+    count = 10 if len(first) <= FEW_BLOCKS else 5
     dealt = rng.permutation(len(first))[block] % count
-    for fold in range(count):
-        held = (dealt == fold) & stays.placed
-        if held.any() and (stays.placed & ~held).any():
-            yield "place", held, 1 / count
+    held = [(dealt == fold) & stays.placed for fold in range(count)]
+    return _shared_out([(each, each) for each in held if (stays.placed & ~each).any()], revisit=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +138,9 @@ class Examiner:
     length: int
     rng: np.random.Generator
 
-    def ask(self, kind: Kind, held: Bools, share: float, seen: Stays) -> tuple[Summary, Key]:
+    def ask(self, fold: Fold, seen: Stays) -> tuple[Summary, Key]:
         """Windows of held-out reads, using only the transmitters that `seen` heard."""
-        ends, size = self._choose(held, int(np.ceil(share * QUESTIONS_A_KIND)))
+        ends, size = self._choose(fold.asked, fold.questions)
         sums = np.zeros((3, len(ends), len(self.columns)), np.float32)
         for length in np.unique(size).tolist():
             windows = Windows(self.reads, ends[size == length], length)
@@ -134,7 +154,7 @@ class Examiner:
             place=np.where(np.isin(place, seen.place), place, -1),
             position=self.reads.position[ends],
             size=size,
-            revisit=np.full(len(ends), kind == "visit"),
+            revisit=np.full(len(ends), fold.revisit),
             hard=(shifted | thinned)[:, 0],
         )
         audible = sums[1].any(axis=1)

@@ -31,6 +31,7 @@ DISTANCE_WEIGHT = 2.0
 """How many nats an error of the usual size costs."""
 WEIGHT_SPREADS = (0.4, 0.4, 0.4, 0.2, 0.2, 0.2, 1.0, 5.0)
 GATE_SPREAD, CALIBRATION_SPREAD = 3.0, 0.5
+UNNAMED_WEIGHT = 0.1
 FALSE_ALARM_PERCENT = 1.0
 AGEING_MARGIN = 1.1
 
@@ -54,10 +55,11 @@ def _place_loss(hit: Floats, key: Key) -> tuple[float, Floats]:
     return float(-np.log(hit + LEAST_CHANCE) @ named), -1.0 * named / (hit + LEAST_CHANCE)
 
 
-def _distance_loss(guess: Floats, key: Key, scale: float) -> tuple[float, Floats]:
+def _distance_loss(guess: Floats, key: Key, scale: float, weight: Any = 1.0) -> tuple[float, Floats]:
     away = np.nan_to_num(guess - key.position) / scale
     distance = np.sqrt((away**2).sum(axis=1, keepdims=True) + 0.05**2)
-    return DISTANCE_WEIGHT * float(distance.sum()), DISTANCE_WEIGHT * away / (scale * distance)
+    weight = DISTANCE_WEIGHT * weight
+    return float((weight * distance).sum()), weight * away / (scale * distance)
 
 
 def _usual_error(guess: Floats, key: Key) -> float:
@@ -122,7 +124,9 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
         guesses = np.array([sheet.mean_position(chance) for sheet, chance in answered])
         scale = _usual_error(guesses.mean(axis=0), key)
         blend.gates[0] = _fit_gate(clues, hits, lambda hit: _place_loss(hit, key))
-        blend.gates[1] = _fit_gate(clues, guesses, lambda guess: _distance_loss(guess, key, scale))
+        # Where the named places are the surveyed spots themselves, those are what users will ask about.
+        weight = np.where((key.place < 0) & (places.scheme.cell_size is None), UNNAMED_WEIGHT, 1)[:, None]
+        blend.gates[1] = _fit_gate(clues, guesses, lambda guess: _distance_loss(guess, key, scale, weight))
 
     totals = np.zeros((len(key.place), len(places)))
     question = np.arange(len(totals))[:, None, None]
