@@ -53,11 +53,8 @@ def percent(scorer, images, places):
 
 
 def show(name, plain_s, our_s, plain_percent, our_percent):
-    print(
-        f"{name:24} plain {plain_s:6.1f} s, {plain_percent:.1f}%   ours {our_s:5.1f} s, {our_percent:.1f}%"
-        f"   {plain_s / our_s:.1f} times faster",
-        flush=True,
-    )
+    cells = f"{plain_s:.1f} | {our_s:.1f} | {plain_s / our_s:.1f} | {plain_percent:.1f} | {our_percent:.1f}"
+    print(f"| {name} | {cells} |", flush=True)
 
 
 def cnn(method, epochs, batch=300):
@@ -102,7 +99,7 @@ def sweep(topologies, epochs):
         runs = bank.SeriesBank([SeriesNet(Shape(1, 3, 10, 4), topology).initialise(int(s)) for s in seeds], 0)
         seconds[1] += timed(runs.train, *learnt, convnet_plan.BATCH, epochs)
         our_marks.append(percent(runs.scores, *test))
-    name = f"{len(topologies)} x 10 runs, {epochs} epochs"
+    name = f"1D sweep, {len(topologies)} x 10 runs, {epochs} epoch{'s' * (epochs > 1)}"
     show(name, *seconds, np.mean(plain_marks), np.mean(our_marks))
 
 
@@ -110,15 +107,13 @@ def prediction():
     """Through `Locator.predict`, so windowing, scaling and kurtosis are included."""
     layout, _, _ = simulate(Scene())
     windows = make_windows(layout.survey(np.random.default_rng(0), realisations=10).reads, 20, stride=20)
+    print("\n| model | ms a window in a batch | ms for one window |\n|---|---|---|")
     for name in ("cnn2d", "cnn2d-kurtosis", "mlp", "mlp2"):
         locator = create_model(name, Settings(max_steps=1)).fit(windows)
         locator.predict(windows)
         batch = timed(locator.predict, windows) / len(windows)
         single = np.median([timed(locator.predict, windows.take(slice(n, n + 1))) for n in range(200)])
-        print(
-            f"{name:24} predicts in {1000 * batch:.3f} ms a window in a batch, {1000 * single:.2f} ms alone"
-        )
-    print("The paper's CNNLocWoC takes 0.68 ms on an i7-6700.")
+        print(f"| `{name}` | {1000 * batch:.3f} | {1000 * single:.2f} |")
 
 
 def main():
@@ -131,11 +126,13 @@ def main():
     if choices.no_bf16:
         training.has_bf16 = lambda device: False
     print("bf16:", training.has_bf16(torch.device("cpu")))
+    print("\n| training | plain, s | ours, s | times faster | plain, % right | ours, % right |")
+    print("|---" * 6 + "|")
     for method in ("CNNLocWoC", "CNNLocWC"):
         cnn(method, choices.epochs)
     if not choices.no_bf16:
-        sweep(convnet_plan.TOPOLOGIES, epochs=2)
-        sweep([convnet_plan.Topology()], epochs=100)  # long enough to compare accuracy
+        sweep(convnet_plan.TOPOLOGIES, epochs=1)
+        sweep([convnet_plan.Topology()], epochs=80)  # long enough to compare accuracy
         prediction()
 
 

@@ -38,8 +38,8 @@ def kurtosis_plane(levels: Tensor, reading: str = "deviation") -> Tensor:
 class RadioImage(nn.Module):
     """[window, read, transmitter] in dBm, NaN where unheard, to [window, plane, transmitter, read].
 
-    Levels go to [0, 1] as in the paper, with "unheard" at 0. The kurtosis plane spans six orders of
-    magnitude, so its logarithm is taken. Each plane is then centred by transmitter and scaled to unit spread.
+    Levels go to [0, 1] as in the paper, with "unheard" at 0. The kurtosis plane has a very long
+    tail, so its logarithm is taken. Each plane is then centred by transmitter and scaled to unit spread.
     """
 
     span: Tensor

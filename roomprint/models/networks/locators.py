@@ -150,7 +150,7 @@ class ConvNet1D(NetworkLocator):
     Environments".
 
     Not given there, and chosen here: one series with each transmitter's reads in turn, kernels of 3 without
-    padding, dropout 0.1. Adam replaces the paper's SGD, which needs a hundred times as many steps.
+    padding, dropout 0.1. Adam replaces the paper's SGD, which needs tens of thousands of steps.
     """
 
     name = "convnet1d"

@@ -19,7 +19,7 @@ BF16_MULTIPLICATIONS = 500_000
 Optimiser = Callable[[Iterable[Tensor]], torch.optim.Optimizer]
 
 # Table 2 of "Deep CNN for Indoor Localization in IoT-Sensor Systems", which gives SGD no momentum.
-# Without the 0.9 that its MATLAB toolbox adds by default, SGD is far from done in the stated iterations.
+# At that rate SGD crawls, so it gets the usual 0.9.
 PAPER_OPTIMISERS: dict[str, Optimiser] = {
     "SGD": partial(torch.optim.SGD, lr=0.0005, momentum=0.9, fused=True),
     "RMSProp": partial(torch.optim.RMSprop, lr=0.0005, alpha=0.99, eps=1e-7),
