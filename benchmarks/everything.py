@@ -201,7 +201,7 @@ def time_call(size: str, name: str, work: str) -> None:
 
 
 def prepare(size: str, work: Path, every: dict[str, Job]) -> None:
-    """The survey, its longest session to collect again, and every tenth session to locate."""
+    """The survey, its longest session to collect again, and every 40th session to locate."""
     survey = work / "survey"
     if not survey.exists() and size == "fixtures":
         shutil.copytree(FIXTURES, survey)
@@ -210,7 +210,7 @@ def prepare(size: str, work: Path, every: dict[str, Job]) -> None:
     if not (work / "one.jsonl").exists():
         files = sorted((survey / "sessions").glob("*.jsonl"))
         (work / "part" / "sessions").mkdir(parents=True)
-        for file in files[::10]:
+        for file in files[::40]:
             shutil.copy(file, work / "part" / "sessions")
         shutil.copy(max(files, key=lambda file: file.stat().st_size), work / "one.jsonl")
 

@@ -152,7 +152,7 @@ def test_transmitters_join_the_site_and_keep_what_it_had(cli, write, survey):
     site = write(
         "survey/site.toml", '# mine\n[transmitters."AA:BB:CC:00:00:01"]\nx = 9\ny = 9\ndbm_at_1m = -40\n'
     )
-    anchors = write("anchors.csv", "BSSID;X;Y;Z\naa-bb-cc-00-00-01;1,5;2;\ntypo;3;4;2\n")
+    anchors = write("anchors.csv", "BSSID;X;Y;Z\ntypo;3;4;2\naa-bb-cc-00-00-01;1,5;2")
     output = cli("import", write("t.csv", TABLE), "--transmitters", anchors, "--survey", survey).output
     assert "no reading: 'typo'" in output
     assert load_survey(survey).site.transmitters == {

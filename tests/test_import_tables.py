@@ -75,6 +75,8 @@ SAME_AS_LONG = {
     "other names": f"Visit,Timestamp,BSSID,Signal strength (dBm),Location,X (m),Y (m)\n{BODY}",
     "shuffled": "\n".join([HEADER, *BODY.splitlines()[::-1]]),
     "typed levels": LONG.replace("-54.5", "\u221254.5 dBm"),
+    "torn by a crash": f"{LONG}v2,2024-03-14T11:00:06,007,-4",
+    "no last line end": LONG.strip(),
     "fixed width": LONG.replace("007", "007\0\0"),
     "decomposed": LONG.replace("ü", "u\u0308", 1),
     "room in two cases": LONG.replace("-55,Küche", "-55,KÜCHE"),
@@ -135,6 +137,8 @@ def test_workbook(run):
 
 REFUSED = {
     "percent": (LONG.replace(",-", ","), "--scale"),
+    "percent signs": ("room,a,b\nC1,64%,56%\n", "--scale"),
+    "dBm and percent": (LONG + BODY * 9 + BODY.replace(",-", ",") * 5, "mixes dBm"),
     "percent, wide": (WIDE.replace(",-", ","), "--scale"),
     "relative milliseconds": (with_times(lambda moment: (moment.timestamp() - T) * 1000), "--time-unit"),
     "mixed units": (f"time,transmitter,rssi\n{T},a,-50\n{T}000,b,-50\n", "--time-unit"),
@@ -198,6 +202,11 @@ def test_wide_table_with_any_mark_for_unheard(run, unheard):
     text = WIDE.replace(",,", f",{unheard},").replace(",\n", f",{unheard}\n")
     assert "impossible" not in run(text)
     assert scans(run.survey) == SCANS
+
+
+def test_times_of_day_run_past_midnight(run):
+    run("time,transmitter,rssi\n23:59:58,a,-50\n00:00:01.5,a,-51\n")
+    assert [time for time, _, _ in scans(run.survey)] == [86_398, 86_401.5]
 
 
 def test_unheard_flag(run):

@@ -39,13 +39,13 @@ def _json_format(path: Path, options: ImportOptions) -> str | None:
 def _readings(path: Path, options: ImportOptions) -> pd.DataFrame:
     if {suffix.lower() for suffix in path.suffixes[-2:]} & set(UNREAD_SUFFIXES):
         raise RoomprintError(f"{path} is not a kind of file that import reads. Unpack it, or save it as CSV.")
-    kind = options.format
+    kind, tail = options.format, b""
     if path.suffix.lower() not in WORKBOOK_SUFFIXES:
-        check_limits(path)
+        tail = check_limits(path)
         kind = kind or _json_format(path, options)
     if kind in ("find3", "whereami"):
         return (find3_readings if kind == "find3" else whereami_readings)(path, options)
-    table = read_table(path, options)
+    table = read_table(path, options, tail)
     is_long = kind == "long" if kind else bool({"transmitter", "rssi"} & table.roles.keys())
     return (long_readings if is_long else wide_readings)(table, options)
 

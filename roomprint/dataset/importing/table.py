@@ -47,6 +47,7 @@ def _respelt(cell: object) -> str:
         .casefold()
         .strip()
         .removesuffix("dbm")
+        .removesuffix("%")
         .strip()
     )
 

@@ -98,7 +98,10 @@ def _without_summary(table: Table) -> Table:
 
 
 def _parse(
-    source: str, opened: Callable[[], AbstractContextManager[IO[str]]], options: ImportOptions
+    source: str,
+    opened: Callable[[], AbstractContextManager[IO[str]]],
+    options: ImportOptions,
+    tail: bytes = b"",
 ) -> Table:
     with opened() as file:
         lines = list(islice(file, 2 * headings.SAMPLE_ROWS))
@@ -128,6 +131,10 @@ def _parse(
         cells = _cells(source, file, text_columns, width, sep=separator, decimal=",."[not decimal_comma])
     cells.index += first + 1
     table = Table(source, cells, names, units, roles, separator)
+    torn = tail.strip(b"\0") and tail.count(separator.encode()) < min(map(len, rows[first:-1]), default=0) - 1
+    if torn:
+        log.warning("%s: leaving out row %d, which was cut short.", source, cells.index[-1])
+        table = table.rows(np.arange(len(table)) < len(table) - 1)
     for column in range(len(given) or width, width):
         table.check(column, np.asarray(table.texts(column) != ""), f"lies beyond the header. {MISFIT}")
     if header is not None and len(table) > 1:
@@ -135,8 +142,9 @@ def _parse(
     return _without_summary(table)
 
 
-def read_table(path: Path, options: ImportOptions) -> Table:
+def read_table(path: Path, options: ImportOptions, tail: bytes = b"") -> Table:
+    """`tail` follows the last line end. If it has fewer cells than the other rows, a crash tore it."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         text = _sheet_text(path, options.sheet)
         return _parse(str(path), lambda: io.StringIO(text, newline=None), options)
-    return _parse(str(path), partial(open_text, path, options.encoding), options)
+    return _parse(str(path), partial(open_text, path, options.encoding), options, tail)

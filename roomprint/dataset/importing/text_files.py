@@ -20,8 +20,13 @@ OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 CHUNK_BYTES = 2**20
 
 
-def _open(path: Path) -> IO[bytes]:
-    return OPENERS.get(path.suffix.lower(), open)(path, "rb")
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+            yield file
+    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+        raise RoomprintError(f"{path} cannot be read: {error}. Check that it was copied whole.") from error
 
 
 def check_unpacked_size(source: object, size: int) -> None:
@@ -31,30 +36,31 @@ def check_unpacked_size(source: object, size: int) -> None:
         )
 
 
-def check_limits(path: Path) -> None:
-    """A pass that keeps nothing, so that a bomb or a cut-off archive is refused before it fills memory."""
+def check_limits(path: Path) -> bytes:
+    """A pass that keeps nothing, so that a bomb or a cut-off archive is refused before it fills memory.
+
+    Returns what follows the last line end.
+    """
     check_unpacked_size(path, path.stat().st_size)
-    size = line = 0
-    try:
-        with _open(path) as file:
-            while chunk := file.read(CHUNK_BYTES):
-                size += len(chunk)
-                check_unpacked_size(path, size)
-                end = b"\n" if b"\n" in chunk else b"\r"
-                if line + (first := chunk.find(end) % (len(chunk) + 1)) > MAX_LINE_BYTES:
-                    raise RoomprintError(
-                        f"{path} has a line longer than the limit of {MAX_LINE_BYTES // 2**20} MiB. "
-                        "It should hold a reading or a scan on each line."
-                    )
-                line = line + first if first == len(chunk) else len(chunk) - chunk.rfind(end) - 1
-    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
-        raise RoomprintError(f"{path} cannot be read: {error}. Check that it was copied whole.") from error
+    size, tail = 0, b""
+    with _opened(path) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            size += len(chunk)
+            check_unpacked_size(path, size)
+            end = b"\n" if b"\n" in chunk else b"\r"
+            if len(tail) + (chunk.index(end) if end in chunk else len(chunk)) > MAX_LINE_BYTES:
+                raise RoomprintError(
+                    f"{path} has a line longer than the limit of {MAX_LINE_BYTES // 2**20} MiB. "
+                    "It should hold a reading or a scan on each line."
+                )
+            tail = chunk[chunk.rfind(end) + 1 :] if end in chunk else tail + chunk
+    return tail
 
 
 @contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
     """UTF-8, unless a byte-order mark or the caller says otherwise."""
-    with _open(path) as file:
+    with _opened(path) as file:
         encoding = encoding or json.detect_encoding(file.read(4))
         file.seek(0)
         try:

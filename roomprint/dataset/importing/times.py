@@ -17,6 +17,7 @@ from roomprint.dataset.importing.table import Table
 PLAUSIBLE_UNIX_SECONDS = 1e9, 4.2e9
 """2001 to 2103. A thousand times as much cannot be seconds, and so on."""
 PLAUSIBLE_EXCEL_DAYS = 36_526, 73_050
+DAY_S = 86_400
 EXCEL_DAYS_TO_1970 = 25_569
 SHORTEST_REPEAT_MS = 20
 """No radio repeats itself faster, so a smaller step between a transmitter's readings is in seconds."""
@@ -57,7 +58,7 @@ def unix_seconds(
 ) -> Floats:
     """`stream` is equal for rows that repeat one measurement, such as one transmitter in one session."""
     unit = options.time_unit or _unit(source, values, stream, stated)
-    seconds = (values - EXCEL_DAYS_TO_1970) * 86_400 if unit == "excel" else values * SECONDS_PER[unit]
+    seconds = (values - EXCEL_DAYS_TO_1970) * DAY_S if unit == "excel" else values * SECONDS_PER[unit]
     if not (abs(seconds) < MAX_UNIX_SECONDS).all():
         raise RoomprintError(
             f"{source}: a time of {abs(values).max():.15g} cannot be in {unit}. Check --time-unit."
@@ -112,6 +113,9 @@ def _text_times(table: Table, column: int, options: ImportOptions) -> Floats:
     for other in others:
         if not np.isnan(other).any():
             table.check(column, (other != best)[codes], f"may have the day or the month first. {remedy}")
+    if CLOCK_ONLY.fullmatch(texts[0]):
+        seconds = best[codes] % DAY_S
+        return seconds + DAY_S * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -DAY_S / 2)  # past midnight
     return best[codes]
 
 
