@@ -60,9 +60,9 @@ def _readings(session: Reads) -> tuple[list[str], bytes]:
 def _same_labels(one: Reads, other: Reads) -> bool:
     if len(one) != len(other):
         return False
-    numbers = (np.column_stack([each.position, each.floor]) for each in (one, other))
+    ours, theirs = (np.column_stack([each.position, each.floor]) for each in (one, other))
     names = (one.room == other.room) & (one.region == other.region)
-    return bool(names.all() and np.isclose(*numbers, rtol=0, atol=1e-5, equal_nan=True).all())
+    return bool(names.all() and np.isclose(ours, theirs, rtol=0, atol=1e-5, equal_nan=True).all())
 
 
 def _check_same(source: str, new: Reads, holder: object, held: Reads) -> None:
