@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,7 +31,8 @@ def _harmless(message: str) -> str:
 
 def say(message: str) -> None:
     """Progress and remarks go to standard error, so that results can be piped."""
-    click.echo(_harmless(message), err=True)
+    # Not err=True, which would bypass the stream that a live view puts in its place.
+    click.echo(_harmless(message), file=sys.stderr)
 
 
 @contextmanager

@@ -29,14 +29,14 @@ def logistic(odds: Any) -> Any:
     return 0.5 + 0.5 * np.tanh(odds / 2)
 
 
-def spatial_median(mass: Floats, position: Floats) -> Floats:
-    """Weiszfeld steps from the mean towards the point of least expected distance."""
-    points = position[:, 0] + 1j * position[:, 1]
-    centre = mass @ points / mass.sum()
+def mean_and_median(mass: Floats, position: Floats) -> tuple[Any, Any]:
+    """As complex numbers. The median, of least expected distance, is found by Weiszfeld's steps."""
+    points = position[..., 0] + 1j * position[..., 1]
+    mean = median = np.vecdot(mass, points) / mass.sum(axis=-1)
     for _ in range(MEDIAN_STEPS):
-        pull = mass / (np.abs(points - centre) + MEDIAN_SOFTENING_M)
-        centre = pull @ points / pull.sum()
-    return np.array([centre.real, centre.imag])
+        pull = mass / (np.abs(points - median[..., None]) + MEDIAN_SOFTENING_M)
+        median = np.vecdot(pull, points) / pull.sum(axis=-1)
+    return mean, median
 
 
 @dataclass(eq=False)
@@ -44,6 +44,8 @@ class Blend:
     gates: Floats = field(default_factory=lambda: np.array([USUAL_GATE, USUAL_GATE]))
     """Logistic weights for the fingerprints' share in the place, and in the position."""
     calibration: Floats = field(default_factory=lambda: np.array(USUAL_CALIBRATION))
+    decisiveness: Floats = field(default_factory=lambda: np.array(0.5))
+    """How far the position goes from the mean of the belief towards its median."""
     misfit_limit: Floats = field(default_factory=lambda: np.array(USUAL_MISFIT_LIMIT))
     """A window that fits every expert worse than this was taken outside the surveyed area."""
 
@@ -53,6 +55,11 @@ class Blend:
             return np.ones((2, 1, *np.shape(size)))
         share = logistic(self.gates @ gate_clues(misfits, size).T)
         return np.array([share, 1 - share]).swapaxes(0, 1)
+
+    def position(self, mass: Floats, points: Floats) -> tuple[float, float]:
+        mean, median = mean_and_median(mass, points)
+        centre = complex(mean + self.decisiveness * (median - mean))
+        return centre.real, centre.imag
 
     def calibrated(self, chances: Floats, size: int) -> Floats:
         """The same ranking of places, with the first one's chance as high as it proved on held-out visits."""

@@ -12,7 +12,7 @@ from roomprint.models.auto.field import Field, Match
 from roomprint.models.auto.regression import Regression
 from roomprint.models.auto.summary import Summary
 
-USUAL_WEIGHTS = (0.5, 0.5, 0.5, 0.15, 0.2, 0.1, 1.0, 0.0)
+USUAL_WEIGHTS = (0.5, 0.5, 0.5, 0.15, 0.2, 0.1, 0.0, 1.0, 0.0)
 """For the field's terms, the prior and the regression. They stand where a survey cannot validate others."""
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.summary import Summary
 
-TERMS = ("shape", "same_device", "any_device", "heard", "missed", "unexpected")
+TERMS = ("shape", "same_device", "any_device", "heard", "missed", "unexpected", "louder")
 TAIL_DEGREES = 8.0
 SAME_DEVICE_DB = 1.0
 OTHER_DEVICE_DB = 9.0
@@ -85,8 +85,10 @@ class Field:
         residual -= offset
         cost = np.log1p(np.square(residual) * (precision / np.float32(TAIL_DEGREES))[:, None])
         cost *= np.float32((TAIL_DEGREES + 1) / 2)
-        shared_cost = trust @ (cost * expected)
-        stray_cost = trust @ (cost * (residual > 0) * (1 - expected))
+        shared = cost * expected
+        louder = residual > 0
+        shared_cost, louder_cost = trust @ shared, trust @ (shared * louder)
+        stray_cost = trust @ (cost * louder) - louder_cost
 
         same, other = 1 / information + SAME_DEVICE_DB**2, 1 / information + OTHER_DEVICE_DB**2
         any_device = -0.5 * offset**2 / other
@@ -97,7 +99,15 @@ class Field:
         if not window.scanned.all():
             missed -= (window.scanned == 0).astype(np.float32) @ self._tables[3][:, states]
         terms = np.array(
-            [overlap - shared_cost, same_device, any_device, rate @ log_heard, missed, -stray_cost]
+            [
+                overlap - shared_cost,
+                same_device,
+                any_device,
+                rate @ log_heard,
+                missed,
+                -stray_cost,
+                -louder_cost,
+            ]
         )
         misfit = 2 * (shared_cost + stray_cost - any_device + 0.5) / (trust.sum() + 1)
         return Match(states, terms, misfit)

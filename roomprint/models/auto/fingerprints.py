@@ -14,6 +14,7 @@ PRIOR_COUNT = 20
 NEIGHBOURS = 10
 NEIGHBOUR_SHARE = 0.8
 UNSHARED_COST = 4.0
+SAME_DEVICE_COST = np.float32(0.7)
 LIKE_A_REVISIT = 1.5
 MIN_RATE = 0.003
 
@@ -57,10 +58,11 @@ def shrunk_mean(sums: Floats, counts: Floats, usual: float) -> Floats:
     return ((sums + PRIOR_COUNT * common) / (counts + PRIOR_COUNT) + 0.01).astype(np.float32)
 
 
-def _lean_on_neighbours(level: Floats, rate: Floats, variance: Floats) -> tuple[Floats, Floats]:
+def _lean_on_neighbours(level: Floats, rate: Floats, device: Ints, variance: Floats) -> tuple[Floats, Floats]:
     """Average in the few prints that differ from a print by no more than two visits to one spot do.
 
-    One short visit misses transmitters and catches fades that its neighbours know better.
+    One short visit misses transmitters and catches fades that its neighbours know better. Other devices
+    come first, so that a print says less about who took it.
     """
     level = np.where(rate > 0, level + 70, 0).astype(np.float32)  # near zero, to keep the squares exact
     shared = rate @ rate.T + np.float32(1e-3)
@@ -71,7 +73,8 @@ def _lean_on_neighbours(level: Floats, rate: Floats, variance: Floats) -> tuple[
     distance = gap / variance.mean() + UNSHARED_COST * (1 - overlap)
     np.fill_diagonal(distance, np.inf)
     own = np.arange(len(level))[:, None]
-    near = np.argpartition(distance, min(NEIGHBOURS, len(level) - 1), axis=1)[:, :NEIGHBOURS]
+    rank = distance + SAME_DEVICE_COST * (device[:, None] == device)
+    near = np.argpartition(rank, min(NEIGHBOURS, len(level) - 1), axis=1)[:, :NEIGHBOURS]
     weight = NEIGHBOUR_SHARE / NEIGHBOURS * np.exp(np.minimum(LIKE_A_REVISIT - distance[own, near], 0))
     total_rate, total_level = rate.copy(), rate * level
     for other, share, shift in zip(near.T, weight.T, offset[own, near].T, strict=True):
@@ -92,7 +95,9 @@ def build_fingerprints(stays: Stays, variance: Floats, noise: ReadNoise) -> Expe
     level = (1 - POOLING) * own + POOLING * (spot_level[spot] + offset)
     rate = np.where(summary.scanned > 0, (1 - POOLING) * summary.rate + POOLING * spot_rate, spot_rate)
 
-    level, near_rate = _lean_on_neighbours(level, np.where(spot_sums.heard[spot] > 0, rate, 0), variance)
+    level, near_rate = _lean_on_neighbours(
+        level, np.where(spot_sums.heard[spot] > 0, rate, 0), stays.device, variance
+    )
     rate = np.where(spot_sums.scanned[spot] > 0, near_rate, rate)
     heard = summary.heard > 0
     usual = (summary.level * heard).sum(axis=0) / np.maximum(heard.sum(axis=0), 1)

@@ -10,7 +10,7 @@ from roomprint.core.fields import require
 from roomprint.core.reads import Floats, Ints
 from roomprint.dataset.windows import Windows
 from roomprint.labeling.site import Site
-from roomprint.models.auto.blend import Blend, spatial_median
+from roomprint.models.auto.blend import Blend
 from roomprint.models.auto.expert import Belief, Expert
 from roomprint.models.auto.motion import RECENT_READS, Motion
 from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert
@@ -65,16 +65,14 @@ class Auto(Locator):
         place = probabilities.argmax()
         mass, point = np.concatenate(masses), np.concatenate(points)
         placed = point[:, 0] == point[:, 0]
-        position = self.places.position[place]
+        position = tuple(self.places.position[place].tolist())
         if mass[placed].sum() > 0.5:
-            position = spatial_median(mass[placed], point[placed])
+            position = self.blend.position(mass[placed], point[placed])
         floor = self.places.floor[place]
         if floor == floor:
             floors, which = np.unique(point[:, 2].round(), return_inverse=True)
             floor = floors[np.bincount(which, mass).argmax()] if self.places.scheme.cell_size else floor
-        return Answer(
-            probabilities, tuple(position.tolist()), floor, bool(min(misfits) <= self.blend.misfit_limit)
-        )
+        return Answer(probabilities, position, floor, bool(min(misfits) <= self.blend.misfit_limit))
 
     def _predict(self, windows: Windows) -> Prediction:
         summary = summarise_windows(windows, self.columns)

@@ -57,11 +57,12 @@ class Motion:
     """Spacing of the map's nodes, in metres."""
 
     @classmethod
-    def fit(cls, still_scores: Floats, walk_spreads: Floats, step: float) -> Motion:
+    def fit(cls, still_scores: Floats, walk_spreads: Floats, step: float, mostly_walked: bool) -> Motion:
         """`walk_spreads` are samples of the diffusion from labelled walks, if the survey has any."""
         told = [scores[scores > 0] for scores in still_scores.T]
         limits = [_percentile(each, CALM_PERCENT, USUAL_LIMIT) for each in told]
-        restless = _percentile(told[-1], RESTLESS_PERCENT, USUAL_RESTLESS)
+        # The pauses of a walk do not show what rest looks like, so such a survey is nearly always filtered.
+        restless = _percentile(told[-1], 5 if mostly_walked else RESTLESS_PERCENT, USUAL_RESTLESS)
         diffusion = max(walk_spreads.mean(), 1e-3) if len(walk_spreads) >= MIN_SAMPLES else USUAL_DIFFUSION
         return cls(np.array(limits), np.array(restless), np.array(diffusion), np.array(step))
 

@@ -13,7 +13,7 @@ from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.summary import Summary
 
 SILENCE_DBM = -102.0
-EXPONENT = 1.3
+EXPONENT = 0.9
 RIDGE = 0.1
 FAINTEST_VOTE = 0.02
 

@@ -80,16 +80,18 @@ class Trainer:
             self.notes.append(
                 "Too few places have a second visit to check the confidence. Collect them again."
             )
-        blend = Blend()
+        blend, walked = Blend(), bool((self._stays.leg >= 0).mean() > 0.5)
         if sum(len(key.place) for key in keys) >= MIN_QUESTIONS:
-            blend = fit_blend(experts, [*map(join, zip(*sheets, strict=True))], join(keys), self._places)
-        return experts, blend, self._motion()
+            blend = fit_blend(
+                experts, [*map(join, zip(*sheets, strict=True))], join(keys), self._places, walked
+            )
+        return experts, blend, self._motion(walked)
 
     def _experts(self, stays: Stays) -> list[Expert]:
         prints = build_fingerprints(stays, self._visit_variance, self._noise)
         return [prints, self._map_maker.draw(stays)] if self._map_maker else [prints]
 
-    def _motion(self) -> Motion:
+    def _motion(self, mostly_walked: bool) -> Motion:
         reads = self._reads
         windows = Windows(reads, np.arange(len(reads)), HISTORY_READS)
         starts = windows.ends + 1 - windows.sizes
@@ -103,4 +105,4 @@ class Trainer:
         parts = (read_summaries(part.batch(self._columns)) for part in windows.chunks(self._columns))
         scores = np.concatenate([change_scores(part, self._noise.variance) for part in parts])
         step = self._map_maker.step if self._map_maker else 1.0
-        return Motion.fit(scores, travel[walked] / (2 * took[walked]), step)
+        return Motion.fit(scores, travel[walked] / (2 * took[walked]), step, mostly_walked)

@@ -17,6 +17,7 @@ from roomprint.models.auto.blend import (
     confidence_clues,
     gate_clues,
     logistic,
+    mean_and_median,
 )
 from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert
 from roomprint.models.auto.validation import Key, Sheet, pick
@@ -29,9 +30,13 @@ QUESTIONS_A_SAMPLE = 4
 LEAST_CHANCE = 1e-3
 DISTANCE_WEIGHT = 2.0
 """How many nats an error of the usual size costs."""
-WEIGHT_SPREADS = (0.4, 0.4, 0.4, 0.2, 0.2, 0.2, 1.0, 5.0)
+MAP_SPREADS = (0.4, 0.4, 0.4, 0.2, 0.2, 0.2, 0.4, 1.0, 5.0)
+FINGERPRINT_SPREADS = (*MAP_SPREADS[:-2], 0.01, 0.01)
+"""Their prior stays put: holding a visit out leaves its place fewer prints, which would give it away."""
 GATE_SPREAD, CALIBRATION_SPREAD = 3.0, 0.5
 UNNAMED_WEIGHT = 0.1
+MAP_ONLY = (-20.0, 0.0, 0.0)
+DECISIVENESS = np.array([0.0, 0.5, 1.0])
 FALSE_ALARM_PERCENT = 1.0
 AGEING_MARGIN = 1.1
 
@@ -67,7 +72,7 @@ def _usual_error(guess: Floats, key: Key) -> float:
     return max(float(np.nanmean(errors)), 0.1) if np.isfinite(errors).any() else 1.0
 
 
-def _fit_weights(sheet: Sheet, key: Key) -> Floats:
+def _fit_weights(sheet: Sheet, key: Key, spreads: tuple[float, ...]) -> Floats:
     hits = sheet.hits(key.place)
     scale = _usual_error(sheet.mean_position(sheet.chances(np.array(USUAL_WEIGHTS))), key)
 
@@ -79,7 +84,7 @@ def _fit_weights(sheet: Sheet, key: Key) -> Floats:
         by_score = (chance * (by_chance - (chance * by_chance).sum(axis=1, keepdims=True))).astype(np.float32)
         return surprise + distance, (sheet.terms @ by_score[..., None]).sum(axis=0, dtype=np.float64)[:, 0]
 
-    return _fit(loss, USUAL_WEIGHTS, WEIGHT_SPREADS, least=0.0)
+    return _fit(loss, USUAL_WEIGHTS, spreads, least=0.0)
 
 
 def _fit_gate(clues: Floats, answers: Floats, answer_loss: Loss) -> Floats:
@@ -102,35 +107,51 @@ def _fit_calibration(clues: Floats, right: Bools) -> Floats:
     return _fit(loss, USUAL_CALIBRATION, CALIBRATION_SPREAD)
 
 
-def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places) -> Blend:
-    """Set each expert's weights, and give the blend."""
+def _fit_decisiveness(mass: Floats, points: Floats, key: Key, weight: Floats) -> Floats:
+    mean, median = mean_and_median(mass, points)
+    errors = np.abs(mean + DECISIVENESS[:, None] * (median - mean) - key.position @ np.array([1, 1j]))
+    return np.array(DECISIVENESS[(np.nan_to_num(errors) @ weight).argmin()])
+
+
+def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places, walked: bool) -> Blend:
+    """Set each expert's weights, and give the blend.
+
+    The legs of one walk flatter its fingerprints, so a survey that was mostly `walked` positions by the map.
+    """
     if np.isnan(experts[0].position[:, 0]).any():
         key = key._replace(position=np.full_like(key.position, np.nan))
     # Cells made up for a survey of positions are no goal in themselves.
     goal = key._replace(place=np.full_like(key.place, -1)) if places.scheme.cell_size else key
     # Fingerprints answer for spots visited before, the map for those between.
-    lessons = [(key.revisit, key.place >= 0), (~key.revisit, key.revisit)]
-    for expert, sheet, choices in zip(experts, sheets, lessons, strict=False):
+    lessons = [(FINGERPRINT_SPREADS, key.revisit, key.place >= 0), (MAP_SPREADS, ~key.revisit, key.revisit)]
+    for expert, sheet, (spreads, *choices) in zip(experts, sheets, lessons, strict=False):
         rows = next((rows for rows in choices if rows.sum() >= MIN_QUESTIONS), None)
         if rows is not None:
-            expert.weights = _fit_weights(pick(sheet, rows), pick(goal, rows))
+            expert.weights = _fit_weights(pick(sheet, rows), pick(goal, rows), spreads)
     answered = [(sheet, sheet.chances(expert.weights)) for expert, sheet in zip(experts, sheets, strict=True)]
     misfits = np.array([(chance * sheet.misfit).sum(axis=1) for sheet, chance in answered])
 
     blend = Blend()
+    # Where the named places are the surveyed spots themselves, those are what users will ask about.
+    weight = np.where((key.place < 0) & (places.scheme.cell_size is None), UNNAMED_WEIGHT, 1)[:, None]
     if len(experts) > 1:
         clues = gate_clues(misfits, key.size)
         hits = np.array([(chance * sheet.hits(key.place)).sum(axis=1) for sheet, chance in answered])
         guesses = np.array([sheet.mean_position(chance) for sheet, chance in answered])
         scale = _usual_error(guesses.mean(axis=0), key)
         blend.gates[0] = _fit_gate(clues, hits, lambda hit: _place_loss(hit, key))
-        # Where the named places are the surveyed spots themselves, those are what users will ask about.
-        weight = np.where((key.place < 0) & (places.scheme.cell_size is None), UNNAMED_WEIGHT, 1)[:, None]
         blend.gates[1] = _fit_gate(clues, guesses, lambda guess: _distance_loss(guess, key, scale, weight))
+        if walked:
+            blend.gates[1] = MAP_ONLY
 
+    for_place, for_position = blend.shares(misfits, key.size)
+    mass = np.hstack(
+        [share[:, None] * chance for share, (_, chance) in zip(for_position, answered, strict=True)]
+    )
+    blend.decisiveness = _fit_decisiveness(mass, np.hstack([sheet.position for sheet in sheets]), key, weight)
     totals = np.zeros((len(key.place), len(places)))
     question = np.arange(len(totals))[:, None, None]
-    for share, (sheet, chance) in zip(blend.shares(misfits, key.size)[0], answered, strict=True):
+    for share, (sheet, chance) in zip(for_place, answered, strict=True):
         np.add.at(totals, (question, sheet.places), (share[:, None] * chance)[..., None] * sheet.shares)
     fair = (key.place >= 0) & ~key.hard
     right = totals.argmax(axis=1) == key.place
