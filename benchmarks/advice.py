@@ -1,16 +1,11 @@
-"""How often advice finds a planted fault, and how often it cries wolf.
+"""How often advice finds a planted fault, and how often it cries wolf: `python -m benchmarks.advice`"""
 
-    python benchmarks/advice.py [SURVEY...]
-
-It always tries simulated four-room flats, and also each survey named.
-"""
-
-import sys
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.tasks import Task, task_folders
 from roomprint.benchmark.advice import advise
 from roomprint.dataset.twin.scenes import four_rooms
 from roomprint.labeling.survey import Survey, load_survey
@@ -48,13 +43,19 @@ def plant(survey: Survey, rng: np.random.Generator) -> dict[str, bool]:
 def report(title: str, surveys: list[Survey], rng: np.random.Generator) -> None:
     hits = Counter(kind for survey in surveys for kind, hit in plant(survey, rng).items() if hit)
     untouched = Counter(kind for survey in set(surveys) for kind in found(survey))
-    print(f"{title}: found {dict(hits)} of {TRIES} each; in {len(set(surveys))} untouched: {dict(untouched)}")
+    alarms = ", ".join(f"`{kind}`" for kind in untouched) or "none"
+    if len(set(surveys)) > 1:
+        alarms = f"{untouched.total()} findings in {TRIES} flats"
+    print(
+        f"| {title} | {hits['mislabelled']} | {hits['vanished']} | {hits['moved']} | {alarms} |", flush=True
+    )
 
 
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     for visits in (3, 9):
         flats = [four_rooms(rng, visits, reads=40) for _ in range(TRIES)]
-        report(f"simulated flats, {visits} visits a room", flats, rng)
-    for path in sys.argv[1:]:
-        report(path, [load_survey(path)] * TRIES, rng)
+        report(f"Simulated flats, {visits} visits a room", flats, rng)
+    report("The emulated fixtures", [load_survey("fixtures/four-rooms")] * TRIES, rng)
+    for title, folder in zip(("Minho", "Tetam"), task_folders(("minho-months", "tetam-walks")), strict=True):
+        report(title, [Task.load(folder).survey] * TRIES, rng)
