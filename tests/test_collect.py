@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -45,6 +46,29 @@ def survey(tmp_path):
 def radio(monkeypatch):
     monkeypatch.setattr(clock_module, "time", clock := FakeTime())
     monkeypatch.setattr(choose, "make_backend", lambda *_: Scripted(clock))
+
+
+@contextmanager
+def on_a_terminal(arguments):
+    """The process, and a function that gives the screen's bytes once they hold some text."""
+    import pty
+
+    screen, terminal = pty.openpty()
+    shown = bytearray()
+
+    def wait_for(text):
+        while text not in shown:
+            shown.extend(os.read(screen, 4096))
+        return shown
+
+    environment = {"TERM": "xterm", "COLUMNS": "100", "PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen(arguments, stdout=terminal, stderr=terminal, env=environment) as process:
+        os.close(terminal)
+        try:
+            yield process, wait_for
+        finally:
+            process.kill()
+            os.close(screen)
 
 
 def rooms_of(survey):
@@ -174,23 +198,14 @@ def test_a_long_replay_loads_no_heavy_library_and_stays_flat_in_memory(tmp_path)
 
 @posix_only
 def test_the_live_view_shows_users_text_as_text_and_ctrl_c_keeps_everything(tmp_path, survey):
-    import pty
-
     sender = Transmitter("a", "wifi", 2412, "[red]\x1b]0;x\x07")
     file = stored(tmp_path / "source", [Labels("[/bold]C1")] * 500, [sender])
-    screen, terminal = pty.openpty()
     arguments = [*COLLECT, "--replay", file, "--speed", "5", "--duration", "3m", "--survey", survey]
-    environment = {"TERM": "xterm", "COLUMNS": "100", "PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen(arguments, stdout=terminal, stderr=terminal, env=environment) as process:
-        os.close(terminal)
-        shown = b""
-        while b"2:5" not in shown:
-            shown += os.read(screen, 4096)
+    with on_a_terminal(arguments) as (process, wait_for):
+        wait_for(b"2:5")
         process.send_signal(signal.SIGINT)
-        while b"Stopped" not in shown:
-            shown += os.read(screen, 4096)
-    os.close(screen)
-    assert process.returncode == 0
+        shown = wait_for(b"Stopped")
+        assert process.wait() == 0
     for text in (b"[/bold]C1", b"[red]\\x1b]0;x\\x07", b"dBm", b"fresh reads in", b"Saved"):
         assert text in shown
     assert b"\x07" not in shown
@@ -208,3 +223,18 @@ def test_a_disk_that_fills_in_mid_line_leaves_whole_lines(source, survey):
     (file,) = SurveyFolder(survey).session_files()
     assert file.read_bytes().endswith(b"}\n")
     assert f"{len(load_survey(survey).reads)} fresh reads" in result.stdout
+
+
+@posix_only
+def test_a_warning_stays_on_the_screen_above_the_live_view(survey):
+    script = (
+        "import logging, time; from roomprint.collector import choose;"
+        "from tests.radio_doubles import Scripted;"
+        "heard = lambda poll: logging.getLogger('roomprint').warning('Careful') if poll == 2 else -50;"
+        "choose.make_backend = lambda *_: Scripted(time, heard, takes=0);"
+        "from roomprint.cli.collect import command; command()"
+    )
+    arguments = [sys.executable, "-c", script, "--room", "C1", "--survey", survey]
+    view_erased = b"\x1b[2K"
+    with on_a_terminal(arguments) as (_, wait_for):
+        assert view_erased + b"Careful" in wait_for(b"Careful")
