@@ -103,10 +103,11 @@ class ChangeFit:
         )
 
     def _from_defaults(self) -> None:
-        if not self._seen.spots.in_metres:
+        places = "points" if self._seen.spots.in_metres else "rooms"
+        if places == "rooms":
             self.change = Change(visit_db=ROOM_VISIT_DB)
         self._notes.append(
-            "Too few places were visited twice to show how visits differ, so each transmitter changes by "
+            f"Too few {places} were visited twice to show how visits differ, so each transmitter changes by "
             f"the default {self.change.visit_db:g} dB a visit and {self.change.day_db:g} dB a day."
         )
         unknown = np.full(len(self._links), np.nan)

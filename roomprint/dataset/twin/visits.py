@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from roomprint.dataset.twin.twin import Twin
 
 BLOCK_TICKS = 512
+BLOCK_SESSIONS = 8
 EARSHOT_DB = 8.0
 """A mean this far below the floor is not lifted over it by fading."""
 DEEPEST_FADING_DB = 15.0
@@ -31,10 +32,10 @@ STRONGEST_DBM, WEAKEST_DBM = -1.0, -126.0
 
 def listen(twin: Twin, itinerary: Itinerary, rng: np.random.Generator, never_silent: bool) -> Reads:
     listener = _Listener(twin, itinerary.ticks, rng, never_silent)
-    blocks = [
-        listener.readings(slice(first, first + BLOCK_TICKS))
-        for first in range(0, len(itinerary), BLOCK_TICKS)
-    ]
+    size = BLOCK_TICKS
+    if twin.path_loss.reach_m < np.inf:  # visits to many rooms would together have a whole campus in reach
+        size = min(size, BLOCK_SESSIONS * len(itinerary) // max(len(itinerary.ticks.sessions), 1) or size)
+    blocks = [listener.readings(slice(first, first + size)) for first in range(0, len(itinerary), size)]
     nothing = (np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
     return itinerary.filled(twin.transmitters, *map(np.concatenate, zip(*blocks or [nothing], strict=True)))
 
