@@ -107,11 +107,19 @@ def measure(task, models, max_steps):
         yield row
 
 
-def summary(table):
+def markdown(task, rows):
+    table = pd.DataFrame(rows).drop(columns="task").set_index("model")
     simulated = table.drop(columns="real")
-    ranks = {name: spearmanr(table.real, column).statistic for name, column in simulated.items()}
     gaps = simulated.sub(table.real, axis=0).abs().median()
-    return pd.concat([table, pd.DataFrame([gaps, pd.Series(ranks)], ["median gap", "rank correlation"])])
+    ranks = [spearmanr(table.real, column).statistic for _, column in simulated.items()]
+    lines = [
+        [f"`{task}`", *table.columns],
+        ["---"] * (1 + len(table.columns)),
+        *([model, *(f"{each:.1f}" for each in row)] for model, row in table.iterrows()),
+        ["**median gap**", "", *(f"**{gap:.1f}**" for gap in gaps)],
+        ["**rank correlation**", "", *(f"**{rank:.2f}**" for rank in ranks)],
+    ]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
 @click.command(help=__doc__)
@@ -121,9 +129,7 @@ def summary(table):
 @click.option("--max-steps", type=int, help="Training steps of each network, in place of its own bound.")
 def main(data, tasks, models, max_steps):
     for task in tasks.split(","):
-        rows = pd.DataFrame(measure(data / "tasks" / task, models.split(","), max_steps))
-        table = summary(rows.drop(columns="task").set_index("model"))
-        click.echo(f"\n{task}\n{table.to_string(float_format='%.2f', na_rep='-')}")
+        click.echo(markdown(task, list(measure(data / "tasks" / task, models.split(","), max_steps))))
 
 
 if __name__ == "__main__":
