@@ -42,7 +42,7 @@ def test_the_documented_session_opens(tmp_path):
     assert (reads.room.tolist(), reads.heard_at[0]) == (["C1", "C2"], 1700000000.28)
 
 
-@pytest.mark.parametrize("name", ["knn"])
+@pytest.mark.parametrize("name", ["knn", "auto"])
 def test_a_version_1_model_opens_and_locates(name):
     model, reads = load_model(V1 / f"{name}.model"), load_survey(V1 / "survey").reads
     windows = make_windows(reads, stride=12).take(slice(8))

@@ -86,6 +86,7 @@ def long_table(reads: Reads) -> Iterator[bytes]:
     ids = _cells([each.id for each in reads.transmitters]) + comma
     shared = np.array(list(map(b"".join, zip(*by_read.values(), strict=True))), object)
     ends = _joined(by_transmitter, len(ids)) + newline
+    levels = np.array(_numbers(np.arange(127 * 100) / -100), object)
     for first in range(0, len(reads.dbm), READINGS_AT_ONCE):
         part = slice(first, first + READINGS_AT_ONCE)
         read, transmitter = reads.read_of_reading[part], reads.transmitter[part]
@@ -93,7 +94,7 @@ def long_table(reads: Reads) -> Iterator[bytes]:
         pieces[0::6] = sessions[read].tolist()
         pieces[1::6] = _numbers(reads.heard_at[part].round(3))
         pieces[2::6] = ids[transmitter].tolist()
-        pieces[3::6] = _numbers(reads.dbm[part].astype(np.float64).round(2))
+        pieces[3::6] = levels[(reads.dbm[part] * -100).round().astype(np.int64)].tolist()
         pieces[4::6] = shared[read].tolist()
         pieces[5::6] = ends[transmitter].tolist()
         yield b"".join(pieces)
