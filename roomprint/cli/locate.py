@@ -44,7 +44,7 @@ def command(
     **listening: Any,
 ) -> None:
     """Say which room this computer is in, until Ctrl-C."""
-    from roomprint.cli.locate_view import printer
+    from roomprint.cli.locate_view import Outlet, printer
     from roomprint.locate.sources import locate_live, locate_replay, settle
     from roomprint.models.files import load_model
 
@@ -57,7 +57,7 @@ def command(
     with ExitStack() as stack:
         if not (once or replay):
             stack.enter_context(stopping_cleanly())
-        outlets = []
+        outlets: list[Outlet] = []
         if mqtt:
             from roomprint.locate.mqtt import MqttPublisher
 

@@ -6,6 +6,8 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from roomprint.core.errors import RoomprintError
+
 if TYPE_CHECKING:
     from roomprint.core.records import Labels
     from roomprint.dataset.windows import Windows
@@ -50,6 +52,10 @@ def estimate_of(
     session: str, time: float, place: Labels, confidence: float, known: bool, x: float, y: float, floor: float
 ) -> Estimate:
     """From a model's numbers, in which NaN stands for what the survey had no labels for."""
+    if not 0 <= confidence <= 1.001:
+        raise RoomprintError(
+            "The model gives no probabilities for this read, so it is damaged. Train it again."
+        )
     return Estimate(
         session,
         round(time, 3),

@@ -8,7 +8,7 @@ from roomprint.locate.walk_filter import WalkFilter
 from roomprint.models.auto.expert import Belief
 from roomprint.models.auto.locator import Answer, Auto
 from roomprint.models.auto.motion import HISTORY_READS, RECENT_READS, change_scores
-from roomprint.models.auto.summary import Summary
+from roomprint.models.auto.summary import Summary, to_power
 from roomprint.models.base import MIN_KNOWN_SHARE
 
 RESTING_WINDOWS = 3
@@ -25,7 +25,9 @@ class Follower:
     def __init__(self, model: Auto) -> None:
         self._model = model
         self._longest = max(RESTING_WINDOWS * model.reads, HISTORY_READS)
-        self._filter = WalkFilter(model.experts[1], model.motion) if model.experts[1:] else None
+        self._filter = (
+            WalkFilter(model.experts[1], float(model.motion.diffusion)) if model.experts[1:] else None
+        )
         self._covered: dict[tuple[int, ...] | None, Bools] = {}
         self.reset()
 
@@ -72,12 +74,13 @@ class Follower:
             buffer[:-1] = buffer[1:]
         if read.channels not in self._covered:
             self._covered[read.channels] = columns.covered_by(read.channels)
-        column = [columns.index.get(reading.transmitter.id, len(columns)) for reading in read.readings]
-        power = [10 ** (reading.dbm / 10) for reading in read.readings]
-        counts = np.bincount(column, minlength=len(columns) + 1)[:-1]
-        self._history[0, -1] = np.bincount(column, power, len(columns) + 1)[:-1] / np.maximum(counts, 1)
-        self._history[1, -1] = counts > 0
-        self._history[2, -1] = self._covered[read.channels] | (counts > 0)
+        index, strangers = columns.index, len(columns)
+        column = np.array([index.get(reading.transmitter.id, strangers) for reading in read.readings])
+        power = to_power(np.array([reading.dbm for reading in read.readings]))
+        counts = np.bincount(column, minlength=strangers + 1)[:-1]
+        heard = counts > 0
+        self._history[0, -1] = np.bincount(column, power, strangers + 1)[:-1] / np.maximum(counts, 1)
+        self._history[1, -1], self._history[2, -1] = heard, self._covered[read.channels] | heard
         self._times[-1], self._readings[-1] = time, (counts.sum(), len(column))
 
     def _judge_motion(self, time: float) -> None:

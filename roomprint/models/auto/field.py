@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roomprint.core.reads import Floats, Ints
-from roomprint.models.auto.summary import Summary
+from roomprint.models.auto.summary import Summary, strength_of
 
 TERMS = ("shape", "same_device", "any_device", "heard", "missed", "unexpected", "louder")
 TAIL_DEGREES = 8.0
@@ -18,7 +18,7 @@ OTHER_DEVICE_DB = 9.0
 OTHER_DEVICE_SHARE = 0.05
 STRAY_RATE = 0.02
 SUREST_RATE = 0.85
-MIN_OVERLAP = 0.3
+MIN_SHORTLIST, SHORTLIST_CELLS = 300, 18_000
 
 
 class ReadNoise(NamedTuple):
@@ -31,11 +31,22 @@ class ReadNoise(NamedTuple):
 
 class Match(NamedTuple):
     states: Ints
-    """The locations that hear enough of the window's transmitters to be worth weighing."""
+    """The locations enough like the window to be worth weighing."""
     terms: Floats
     """[term, state], log-likelihoods in the order of `TERMS`."""
     misfit: Floats
     """[state], about 1 where the window is as far off as a new visit usually is."""
+
+
+class _Tables(NamedTuple):
+    level: Floats
+    rate: Floats
+    strength: Floats
+    all_missed: Floats
+
+
+def _log_missed(rate: Floats) -> Floats:
+    return np.log(1 - STRAY_RATE - SUREST_RATE * rate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +63,18 @@ class Field:
     """[transmitter], dB by which a single read falls short of the mean power, as fades are one-sided."""
 
     @cached_property
-    def _tables(self) -> Floats:
-        rate = self.rate.astype(np.float32)
-        chance = STRAY_RATE + SUREST_RATE * rate
-        return np.stack([np.sqrt(rate), self.level, np.log(chance), np.log1p(-chance)])
+    def _tables(self) -> _Tables:
+        level, rate = self.level.astype(np.float32), self.rate.astype(np.float32)
+        strength = strength_of(level, rate)
+        strength /= np.linalg.norm(strength, axis=0) + np.float32(1e-9)
+        return _Tables(level, rate, strength, _log_missed(rate).sum(axis=0))
 
-    @cached_property
-    def _all_missed(self) -> Floats:
-        return self._tables[3].sum(axis=0)
+    def _shortlist(self, heard: Ints, strength: Floats) -> Ints:
+        count, most = self.level.shape[1], max(MIN_SHORTLIST, SHORTLIST_CELLS // max(len(heard), 1))
+        if count <= most:
+            return np.arange(count)
+        likeness = strength @ self._tables.strength.take(heard, axis=0)
+        return np.sort(np.argpartition(likeness, -most)[-most:])
 
     def match(self, window: Summary) -> Match:
         """Compare the levels' shape under a Student-t law, and their common offset apart from it.
@@ -67,19 +82,17 @@ class Field:
         A device that reads every level lower then costs one term, not one for each transmitter.
         """
         heard = window.heard.nonzero()[0]
-        window_part = window.take(heard)
-        rate = window_part.rate
+        window_part, tables = window.take(heard), self._tables
+        rate, window_level = window_part.rate, window_part.level
         trust = np.sqrt(rate)
-        tables = self._tables.take(heard, axis=1)
-        overlap = trust @ tables[0]
-        states = (overlap >= MIN_OVERLAP * overlap.max()).nonzero()[0]
-        if len(states) < len(overlap):
-            tables, overlap = tables.take(states, axis=2), overlap[states]
-        expected, level, log_heard, log_missed = tables
+        states = self._shortlist(heard, strength_of(window_level, rate))
+        cells = heard[:, None] * self.level.shape[1] + states
+        level, expected_rate = tables.level.take(cells), tables.rate.take(cells)
+        expected = np.sqrt(expected_rate)
 
         precision = 1 / (self.visit_variance[heard] + self.read_variance[heard] / window_part.heard)
         weight = trust * precision
-        residual = (window_part.level + self.read_bias[heard] / window_part.heard)[:, None] - level
+        residual = (window_level + self.read_bias[heard] / window_part.heard)[:, None] - level
         information = weight @ expected + np.float32(1e-4)
         offset = weight @ (residual * expected) / information
         residual -= offset
@@ -95,19 +108,11 @@ class Field:
         same_device = np.log(
             np.exp(-0.5 * offset**2 / same - any_device) + OTHER_DEVICE_SHARE * np.sqrt(same / other)
         )
-        missed = self._all_missed[states] - rate @ log_missed
+        missed = tables.all_missed[states] - rate @ _log_missed(expected_rate)
         if not window.scanned.all():
-            missed -= (window.scanned == 0).astype(np.float32) @ self._tables[3][:, states]
-        terms = np.array(
-            [
-                overlap - shared_cost,
-                same_device,
-                any_device,
-                rate @ log_heard,
-                missed,
-                -stray_cost,
-                -louder_cost,
-            ]
-        )
+            missed -= _log_missed(tables.rate[np.ix_(window.scanned == 0, states)]).sum(axis=0)
+        shape = trust @ expected - shared_cost
+        as_heard = rate @ np.log(STRAY_RATE + SUREST_RATE * expected_rate)
+        terms = np.array([shape, same_device, any_device, as_heard, missed, -stray_cost, -louder_cost])
         misfit = 2 * (shared_cost + stray_cost - any_device + 0.5) / (trust.sum() + 1)
         return Match(states, terms, misfit)

@@ -59,7 +59,7 @@ def shrunk_mean(sums: Floats, counts: Floats, usual: float) -> Floats:
 
 
 def _lean_on_neighbours(level: Floats, rate: Floats, device: Ints, variance: Floats) -> tuple[Floats, Floats]:
-    """Average in the few prints that differ from a print by no more than two visits to one spot do.
+    """Average in the few others that differ from a print no more than two visits to one spot do.
 
     One short visit misses transmitters and catches fades that its neighbours know better. Other devices
     come first, so that a print says less about who took it.

@@ -69,9 +69,9 @@ class Auto(Locator):
         if mass[placed].sum() > 0.5:
             position = self.blend.position(mass[placed], point[placed])
         floor = self.places.floor[place]
-        if floor == floor:
+        if self.places.scheme.cell_size and floor == floor:
             floors, which = np.unique(point[:, 2].round(), return_inverse=True)
-            floor = floors[np.bincount(which, mass).argmax()] if self.places.scheme.cell_size else floor
+            floor = floors[np.bincount(which, mass).argmax()]
         return Answer(probabilities, position, floor, bool(min(misfits) <= self.blend.misfit_limit))
 
     def _predict(self, windows: Windows) -> Prediction:

@@ -18,7 +18,7 @@ USUAL_LIMIT = 3.0
 CALM_PERCENT = 99.0
 USUAL_RESTLESS = 1.2
 RESTLESS_PERCENT = 75.0
-USUAL_DIFFUSION = 0.25
+USUAL_DIFFUSION = 0.6
 MIN_SAMPLES = 30
 
 _AGE = np.arange(HISTORY_READS)[::-1]
@@ -53,18 +53,16 @@ class Motion:
     """The slowest comparison's score above which, if it lasts, the device is being walked about."""
     diffusion: Floats
     """How fast a walker's position spreads along each axis, in m²/s."""
-    step: Floats
-    """Spacing of the map's nodes, in metres."""
 
     @classmethod
-    def fit(cls, still_scores: Floats, walk_spreads: Floats, step: float, mostly_walked: bool) -> Motion:
+    def fit(cls, still_scores: Floats, walk_spreads: Floats, mostly_walked: bool) -> Motion:
         """`walk_spreads` are samples of the diffusion from labelled walks, if the survey has any."""
         told = [scores[scores > 0] for scores in still_scores.T]
         limits = [_percentile(each, CALM_PERCENT, USUAL_LIMIT) for each in told]
         # The pauses of a walk do not show what rest looks like, so such a survey is nearly always filtered.
         restless = _percentile(told[-1], 5 if mostly_walked else RESTLESS_PERCENT, USUAL_RESTLESS)
         diffusion = max(walk_spreads.mean(), 1e-3) if len(walk_spreads) >= MIN_SAMPLES else USUAL_DIFFUSION
-        return cls(np.array(limits), np.array(restless), np.array(diffusion), np.array(step))
+        return cls(np.array(limits), np.array(restless), np.array(diffusion))
 
 
 def _percentile(scores: Floats, percent: float, usual: float) -> float:

@@ -30,6 +30,12 @@ class PathLoss:
         """[point, transmitter] in dBm."""
         return self.parameters[:, 3] - 5 * self.parameters[:, 4] * np.log10(self._squared_distance(points))
 
+    def bearing(self, points: Floats, transmitter: int) -> Floats:
+        """[point], as a complex number of size 1, which shrinks to 0 right above or beneath it."""
+        away = points - self.parameters[transmitter, :3]
+        squared = np.einsum("ij,ij->i", away, away) + np.exp(2 * self.parameters[transmitter, 5])
+        return (away[:, 0] + 1j * away[:, 1]) / np.sqrt(squared)
+
     def squared_slope(self, points: Floats) -> Floats:
         """[point, transmitter] in (dB/m)²."""
         return (DB_PER_NEPER * self.parameters[:, 4]) ** 2 / self._squared_distance(points)

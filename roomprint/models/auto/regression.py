@@ -12,16 +12,8 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.summary import Summary
 
-SILENCE_DBM = -102.0
-EXPONENT = 0.9
 RIDGE = 0.1
 FAINTEST_VOTE = 0.02
-
-
-def _strengths(summary: Summary) -> Floats:
-    return np.maximum(summary.level - np.float32(SILENCE_DBM), 0) ** np.float32(EXPONENT) * np.sqrt(
-        summary.rate
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +29,7 @@ class Regression:
         """`nearness` [spot, state] is the target: a bump around each spot."""
         from scipy.linalg import cho_factor, cho_solve
 
-        strengths = _strengths(spots)
+        strengths = spots.strength
         scanned = spots.scanned > 0
         strengths = np.where(scanned, strengths, strengths.sum(axis=0) / np.maximum(scanned.sum(axis=0), 1))
         strengths = (strengths / (np.linalg.norm(strengths, axis=1, keepdims=True) + 1e-9)).astype(np.float32)
@@ -52,7 +44,7 @@ class Regression:
     def votes(self, window: Summary, states: Ints) -> Floats:
         """[state], the log of its share of the highest vote."""
         heard = window.heard.nonzero()[0]
-        strengths = _strengths(window.take(heard))
+        strengths = window.take(heard).strength
         likeness = strengths @ self.spots[heard] / (np.sqrt(strengths @ strengths) + np.float32(1e-9))
         if not window.scanned.all():
             likeness /= np.sqrt((window.scanned > 0) @ np.square(self.spots) + np.float32(1e-6))

@@ -9,10 +9,17 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints, Reads
 from roomprint.dataset.windows import Batch, Columns, Windows
 
+SILENCE_DBM = -102.0
+
 
 def to_power(dbm: Floats) -> Floats:
     """Milliwatts, and 0 where unheard. Fades are deep but carry little power, so its mean resists them."""
     return np.fmax(np.exp(dbm * np.float32(np.log(10) / 10)), np.float32(0))
+
+
+def strength_of(level: Floats, rate: Floats) -> Floats:
+    """dB above silence, and less for what is seldom heard. The angle between two says how alike they are."""
+    return np.maximum(level - np.float32(SILENCE_DBM), 0) * np.sqrt(rate)
 
 
 class Summary(NamedTuple):
@@ -30,6 +37,10 @@ class Summary(NamedTuple):
     @property
     def rate(self) -> Floats:
         return self.heard / np.maximum(self.scanned, 1)
+
+    @property
+    def strength(self) -> Floats:
+        return strength_of(self.level, self.rate)
 
     def take(self, rows: Any) -> Summary:
         return Summary(self.power[rows], self.heard[rows], self.scanned[rows])

@@ -82,9 +82,7 @@ class Trainer:
             )
         blend, walked = Blend(), bool((self._stays.leg >= 0).mean() > 0.5)
         if sum(len(key.place) for key in keys) >= MIN_QUESTIONS:
-            blend = fit_blend(
-                experts, [*map(join, zip(*sheets, strict=True))], join(keys), self._places, walked
-            )
+            blend = fit_blend(experts, [*map(join, zip(*sheets, strict=True))], join(keys), self._places)
         return experts, blend, self._motion(walked)
 
     def _experts(self, stays: Stays) -> list[Expert]:
@@ -104,5 +102,4 @@ class Trainer:
         windows = windows.take(np.sort(self._rng.permutation(still)[:STILL_SAMPLES]))
         parts = (read_summaries(part.batch(self._columns)) for part in windows.chunks(self._columns))
         scores = np.concatenate([change_scores(part, self._noise.variance) for part in parts])
-        step = self._map_maker.step if self._map_maker else 1.0
-        return Motion.fit(scores, travel[walked] / (2 * took[walked]), step, mostly_walked)
+        return Motion.fit(scores, travel[walked] / took[walked], mostly_walked)

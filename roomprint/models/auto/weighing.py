@@ -35,7 +35,6 @@ FINGERPRINT_SPREADS = (*MAP_SPREADS[:-2], 0.01, 0.01)
 """Their prior stays put: holding a visit out leaves its place fewer prints, which would give it away."""
 GATE_SPREAD, CALIBRATION_SPREAD = 3.0, 0.5
 UNNAMED_WEIGHT = 0.1
-MAP_ONLY = (-20.0, 0.0, 0.0)
 DECISIVENESS = np.array([0.0, 0.5, 1.0])
 FALSE_ALARM_PERCENT = 1.0
 AGEING_MARGIN = 1.1
@@ -113,11 +112,8 @@ def _fit_decisiveness(mass: Floats, points: Floats, key: Key, weight: Floats) ->
     return np.array(DECISIVENESS[(np.nan_to_num(errors) @ weight).argmin()])
 
 
-def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places, walked: bool) -> Blend:
-    """Set each expert's weights, and give the blend.
-
-    The legs of one walk flatter its fingerprints, so a survey that was mostly `walked` positions by the map.
-    """
+def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places) -> Blend:
+    """Set each expert's weights, and give the blend."""
     if np.isnan(experts[0].position[:, 0]).any():
         key = key._replace(position=np.full_like(key.position, np.nan))
     # Cells made up for a survey of positions are no goal in themselves.
@@ -141,8 +137,6 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
         scale = _usual_error(guesses.mean(axis=0), key)
         blend.gates[0] = _fit_gate(clues, hits, lambda hit: _place_loss(hit, key))
         blend.gates[1] = _fit_gate(clues, guesses, lambda guess: _distance_loss(guess, key, scale, weight))
-        if walked:
-            blend.gates[1] = MAP_ONLY
 
     for_place, for_position = blend.shares(misfits, key.size)
     mass = np.hstack(
