@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.field import Field, Match
 from roomprint.models.auto.regression import Regression
-from roomprint.models.auto.summary import Summary
+from roomprint.models.auto.summary import Summary, sum_by
 
 USUAL_WEIGHTS = (0.5, 0.5, 0.5, 0.15, 0.2, 0.1, 0.0, 1.0, 0.0)
 """For the field's terms, the prior and the regression. They stand where a survey cannot validate others."""
@@ -28,7 +28,7 @@ def softmax(scores: Floats) -> Floats:
     return chance / chance.sum(axis=-1, keepdims=True)
 
 
-@dataclass(eq=False)
+@dataclasses.dataclass(eq=False)
 class Expert:
     field: Field
     position: Floats
@@ -39,7 +39,7 @@ class Expert:
     """[state, few], the chance of each."""
     log_prior: Floats
     regression: Regression | None = None
-    weights: Floats = field(default_factory=lambda: np.array(USUAL_WEIGHTS, np.float32))
+    weights: Floats = dataclasses.field(default_factory=lambda: np.array(USUAL_WEIGHTS, np.float32))
 
     def evidence(self, window: Summary) -> Match:
         states, terms, misfit = self.field.match(window)
@@ -57,4 +57,4 @@ class Expert:
 
     def place_chances(self, states: Ints, chance: Floats, count: int) -> Floats:
         mass = chance[:, None] * self.shares.take(states, axis=0)
-        return np.bincount(self.places.take(states, axis=0).ravel(), mass.ravel(), count)
+        return sum_by(self.places.take(states, axis=0).ravel(), mass.ravel(), count)

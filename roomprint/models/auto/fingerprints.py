@@ -92,7 +92,7 @@ def build_fingerprints(stays: Stays, variance: Floats, noise: ReadNoise) -> Expe
     spot_sums = Summary(*(sum_rows(each, spot) for each in summary))
     spot_rate = filled_rate(spot_sums)[spot]
     own = np.where(summary.heard > 0, noise.unbiased(summary), spot_level[spot] + offset)
-    level = (1 - POOLING) * own + POOLING * (spot_level[spot] + offset)
+    level: Floats = (1 - POOLING) * own + POOLING * (spot_level[spot] + offset)
     rate = np.where(summary.scanned > 0, (1 - POOLING) * summary.rate + POOLING * spot_rate, spot_rate)
 
     level, near_rate = _lean_on_neighbours(

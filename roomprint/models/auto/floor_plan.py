@@ -91,7 +91,7 @@ class FloorPlan:
 
         samples = (nodes[:, None, :2] + step * CORNERS).reshape(-1, 2)
         sample_floor = np.repeat(nodes[:, 2], few)
-        drawn = np.full(len(samples), -1)
+        drawn: Ints = np.full(len(samples), -1)
         for index, outline in self.outlines.items():
             boxed = ((samples >= outline.min(axis=0)) & (samples <= outline.max(axis=0))).all(axis=1)
             rows = np.flatnonzero(boxed & ~(np.abs(sample_floor - self.floors[index]) > 0))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from roomprint.core.reads import Floats
+from roomprint.models.auto.summary import sum_by
 
 USUAL_DBM_AT_1M, USUAL_EXPONENT, USUAL_HEIGHT_M = -38.0, 2.5, 1.5
 PRIOR_SPREADS = (30.0, 30.0, 4.0, 20.0, 0.6, 0.7)
@@ -65,7 +66,7 @@ def fit_path_loss(points: Floats, level: Floats, weight: Floats, known: Floats) 
     stiffness[:, :3][~np.isnan(known)] = KNOWN_SPREAD_M**-2
 
     def total(values: Floats) -> Floats:
-        return np.bincount(transmitter, weights * values, count)
+        return sum_by(transmitter, weights * values, count)
 
     def linearise(parameters: Floats) -> tuple[Floats, list[Floats]]:
         own = parameters[transmitter]

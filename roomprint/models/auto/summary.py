@@ -56,6 +56,10 @@ def summarise_windows(windows: Windows, columns: Columns) -> Summary:
     return Summary(*np.concatenate(parts, axis=1))
 
 
+def sum_by(group: Ints, values: Floats, count: int) -> Floats:
+    return np.bincount(group, values, count).astype(np.float64, copy=False)
+
+
 def sum_rows(values: Floats, group: Ints) -> Floats:
     """[group, ...], for groups numbered from 0 with none left out."""
     from scipy.sparse import csr_array

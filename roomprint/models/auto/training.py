@@ -16,7 +16,7 @@ from roomprint.models.auto.floor_plan import FloorPlan
 from roomprint.models.auto.motion import HISTORY_READS, Motion, change_scores
 from roomprint.models.auto.radio_map import STOREY_M, MapMaker
 from roomprint.models.auto.stays import Stays, cut_stays
-from roomprint.models.auto.summary import read_summaries
+from roomprint.models.auto.summary import read_summaries, sum_by
 from roomprint.models.auto.validation import Examiner, Key, Sheet, join, place_folds, visit_folds
 from roomprint.models.auto.weighing import MIN_QUESTIONS, fit_blend
 
@@ -32,7 +32,7 @@ def _read_noise(reads: Reads, stay: Ints, stays: Stays, columns: Columns) -> Rea
     cell = stay[reads.read_of_reading], column
     shortfall = stays.summary.level[cell] - reads.dbm
     sums, squares, freedom = (
-        np.bincount(column, each, len(columns))
+        sum_by(column, each, len(columns))
         for each in (shortfall, shortfall**2, 1 - 1 / stays.summary.heard[cell])
     )
     return ReadNoise(shrunk_mean(squares, freedom, USUAL_READ_DB**2), shrunk_mean(sums, freedom, 0.0))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -81,11 +81,12 @@ Table = TypeVar("Table", Key, Sheet)
 
 
 def join(parts: Sequence[Table]) -> Table:
-    return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def pick(table: Table, rows: Bools) -> Table:
-    return table._make(column[rows] for column in table)
+    columns: list[Any] = [column[rows] for column in table]
+    return type(table)(*columns)
 
 
 class Fold(NamedTuple):

@@ -46,7 +46,9 @@ def _fit(loss: Loss, usual: Any, spreads: Any, least: float = -np.inf) -> Floats
 
     def objective(steps: Floats) -> tuple[float, Floats]:
         value, gradient = loss(usual + steps * spreads)
-        return value / QUESTIONS_A_SAMPLE + steps @ steps / 2, gradient * spreads / QUESTIONS_A_SAMPLE + steps
+        return value / QUESTIONS_A_SAMPLE + float(
+            steps @ steps
+        ) / 2, gradient * spreads / QUESTIONS_A_SAMPLE + steps
 
     bounds = [(each, np.inf) for each in (least - usual) / spreads]
     options = {"maxiter": 40, "ftol": 1e-5}
