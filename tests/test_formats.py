@@ -125,6 +125,20 @@ def test_a_crafted_model_is_refused_on_load(tmp_path, change):
         load_model(tmp_path / "model")
 
 
+@pytest.mark.parametrize(
+    ("model", "name", "change"),
+    [
+        ("knn", "place", lambda array: array + 1000),
+        ("auto", "map.field.level", lambda array: array[:-1]),
+        ("auto", "map.weights", lambda array: array * np.nan),
+    ],
+)
+def test_crafted_arrays_give_one_clear_error(cli, tmp_path, model, name, change):
+    description, arrays = unpack(V1 / f"{model}.model")
+    (tmp_path / "model").write_bytes(pack(description, arrays | {name: change(arrays[name])}))
+    assert "damaged" in cli("locate", tmp_path / "model", "--replay", V1 / "survey", status=1).output
+
+
 @pytest.mark.parametrize("target", [each for each in TARGETS if each != "crafted_model"])
 def test_a_short_fuzz_run_finds_nothing(target):
     assert [(data, fault) for data, fault in islice(trials(target), 150) if fault] == []
