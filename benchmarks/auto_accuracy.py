@@ -66,12 +66,16 @@ def calibration_error(table):
 
 
 def accuracy(folders):
-    heading("task", "`auto`", "untracked", "`knn`", "`forest`", "calibration error", "false `unknown`", "training")
+    heading(
+        "task", "`auto`", "untracked", "`knn`", "`forest`", "calibration error", "false `unknown`", "training"
+    )
     for folder in folders:
         task, (model, seconds) = load(folder), trained(folder, "auto")
         estimates = list(locate_replay(model, task.test))
         tracked = marked([estimates[read] for read in last_reads(task.test, task.truth)], task.truth)
-        others = (untracked(trained(folder, name)[0], task.test, task.truth) for name in ("auto", "knn", "forest"))
+        others = (
+            untracked(trained(folder, name)[0], task.test, task.truth) for name in ("auto", "knn", "forest")
+        )
         calibration = f"{calibration_error(tracked):.3f}" if "wrong" in tracked else ""
         unknown = f"{1 - tracked.known.mean():.1%}"
         row(f"`{task.name}`", errors(tracked), *map(errors, others), calibration, unknown, f"{seconds:.0f} s")
@@ -112,7 +116,10 @@ def robustness(folders):
         before = np.array([untracked(model, task.test, truth)[measure].mean() for model in models])
         for harm, draws in ((a_third_gone, 3), (new_ones, 1), (eight_lower, 1)):
             harmed = [harm(task.test, np.random.default_rng(seed)) for seed in range(draws)]
-            after = [np.mean([untracked(model, each, truth)[measure].mean() for each in harmed]) for model in models]
+            after = [
+                np.mean([untracked(model, each, truth)[measure].mean() for each in harmed])
+                for model in models
+            ]
             cells.append(" / ".join(map(form.format, after - before)))
         row(f"`{task.name}`, {'points' if 'room' in truth else 'metres'}", *cells)
 
@@ -156,7 +163,9 @@ def tracking(folders):
         reads = survey.reads
         if not reads.room[0] or len(reads) < 20 * len(reads.sessions):
             continue
-        by_room = np.argsort(reads.room[np.searchsorted(reads.session, np.arange(len(reads.sessions)))], kind="stable")
+        by_room = np.argsort(
+            reads.room[np.searchsorted(reads.session, np.arange(len(reads.sessions)))], kind="stable"
+        )
         held = np.isin(reads.session, by_room[1::2])
         model = train(Survey(reads.take(~held), survey.site))
         visits = list(reads.take(held & (reads.sequence < STILL_VISITS)).by_session())
@@ -165,12 +174,18 @@ def tracking(folders):
         switches, delays = {True: [], False: []}, {True: [], False: []}
         for first, second in pairs:
             joined, cut = one_after_another(first, second), len(first)
-            rooms = {on: np.array([each.room for each in locate_replay(model, joined, on)]) for on in switches}
+            rooms = {
+                on: np.array([each.room for each in locate_replay(model, joined, on)]) for on in switches
+            }
             for on, room in rooms.items():
                 minutes = (joined.time[cut - 1] - joined.time[model.reads - 1]) / 60
-                switches[on].append((room[model.reads : cut] != room[model.reads - 1 : cut - 1]).sum() / minutes)
+                switches[on].append(
+                    (room[model.reads : cut] != room[model.reads - 1 : cut - 1]).sum() / minutes
+                )
                 if all(each[-1] == second.room[0] != each[cut - 1] for each in rooms.values()):
-                    delays[on].append(joined.time[cut + (room[cut:] == room[-1]).argmax()] - joined.time[cut - 1])
+                    delays[on].append(
+                        joined.time[cut + (room[cut:] == room[-1]).argmax()] - joined.time[cut - 1]
+                    )
         rates, waits = (f"{np.mean(each):.2f}" for each in switches.values()), map(np.mean, delays.values())
         row(f"`{folder.name}`", *rates, *(f"{wait:.1f} s" for wait in waits))
 
@@ -181,7 +196,10 @@ def paper(_):
     for seed in range(5):
         rng = np.random.default_rng(seed)
         layout = PaperLayout.random(rng)
-        survey, test = layout.survey(rng), layout.survey(rng, layout.new_points(rng, 10), realisations=1).reads
+        survey, test = (
+            layout.survey(rng),
+            layout.survey(rng, layout.new_points(rng, 10), realisations=1).reads,
+        )
         windows = make_windows(test, 20, 20)
         for found, site in zip(scores.values(), (survey.site, Site()), strict=True):
             model = train(Survey(survey.reads, site), settings=Settings(reads=20))

@@ -62,9 +62,13 @@ def cold_start(whereami):
 def main(whereami):
     print("| | roomprint | whereami | ratio |\n|---|---|---|---|")
     ours, theirs = one_estimate()
-    print(f"| one tracked estimate on `minho-months` | {ours * 1e3:.2f} ms | {theirs * 1e3:.2f} ms | {theirs / ours:.1f} |")
+    print(
+        f"| one tracked estimate on `minho-months` | {ours * 1e3:.2f} ms | {theirs * 1e3:.2f} ms | {theirs / ours:.1f} |"
+    )
     ours, theirs, training = cold_start(whereami)
-    print(f"| `locate --once --replay` from cold, beside `whereami --help` | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.1f} |")
+    print(
+        f"| `locate --once --replay` from cold, beside `whereami --help` | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.1f} |"
+    )
     print(f"| `train` on the fixtures | {training:.1f} s | | |")
 
 

@@ -45,7 +45,9 @@ class Task:
             train, test = Path(scratch, "train"), Path(scratch, "test")
             import_files([folder / "train.csv.gz"], train, transmitters=known if known.exists() else None)
             import_files([folder / "test.csv.gz"], test)
-            return cls(folder.name, load_survey(train), load_survey(test).reads, pd.read_csv(folder / "truth.csv.gz"))
+            return cls(
+                folder.name, load_survey(train), load_survey(test).reads, pd.read_csv(folder / "truth.csv.gz")
+            )
 
     def labelled_test(self):
         """The test reads, each with the room and position of the answers around it."""
@@ -55,5 +57,7 @@ class Task:
             rows, answers = np.flatnonzero(test.session == number), truth[header.id]
             times = test.time[rows]
             x[rows], y[rows] = (np.interp(times, answers.time, answers[axis]) for axis in "xy")
-            room[rows] = answers.room.to_numpy()[np.abs(times[:, None] - answers.time.to_numpy()).argmin(axis=1)]
+            room[rows] = answers.room.to_numpy()[
+                np.abs(times[:, None] - answers.time.to_numpy()).argmin(axis=1)
+            ]
         return replace(test, room=room, x=x, y=y)

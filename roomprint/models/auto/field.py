@@ -16,6 +16,8 @@ TAIL_DEGREES = 8.0
 SAME_DEVICE_DB = 1.0
 OTHER_DEVICE_DB = 9.0
 OTHER_DEVICE_SHARE = 0.05
+FAINTEST_DEVICE_DB = 13.0
+"""Levels that are all lower than this point to distance, not to another laptop."""
 STRAY_RATE = 0.02
 SUREST_RATE = 0.85
 MIN_SHORTLIST, SHORTLIST_CELLS = 300, 18_000
@@ -115,4 +117,5 @@ class Field:
         as_heard = rate @ np.log(STRAY_RATE + SUREST_RATE * expected_rate)
         terms = np.array([shape, same_device, any_device, as_heard, missed, -stray_cost, -louder_cost])
         misfit = 2 * (shared_cost + stray_cost - any_device + 0.5) / (trust.sum() + 1)
+        misfit += np.square(np.square(np.minimum(offset, 0) / FAINTEST_DEVICE_DB))
         return Match(states, terms, misfit)

@@ -53,7 +53,7 @@ def visit_variance(stays: Stays) -> Floats:
 
 
 def shrunk_mean(sums: Floats, counts: Floats, usual: float) -> Floats:
-    """Each transmitter's mean of some positive measure, drawn towards that of all where it has few samples."""
+    """Each transmitter's mean of a positive measure, drawn towards that of all where it has few samples."""
     common = (sums.sum() + usual) / (counts.sum() + 1)
     return ((sums + PRIOR_COUNT * common) / (counts + PRIOR_COUNT) + 0.01).astype(np.float32)
 

@@ -1,0 +1,103 @@
+"""What `auto` promises beyond the suite that every model passes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from roomprint import Settings, Survey, make_windows, train
+from roomprint.core.reads import Reads
+from roomprint.dataset.twin.paper import PaperLayout
+from roomprint.labeling.site import Site
+from tests.scenes import ROUTERS, small_home
+
+MORE_ROUTERS = ROUTERS | {"ap4": (5, -1), "ap5": (-1, 6), "ap6": (11, 4), "ap7": (5, 5), "ap8": (0, 11)}
+CLOSE_ROOMS = {"C1": (3, 3), "C2": (5.5, 3), "C3": (3, 5.5), "C4": (5.5, 5.5)}
+
+
+def answers(model, reads):
+    windows = make_windows(reads, stride=10)
+    prediction = model.predict(windows)
+    return prediction, prediction.place == model.places.of(reads)[windows.ends]
+
+
+def test_it_is_no_worse_than_the_baselines_in_a_small_home_with_half_the_readings_missing():
+    accuracy = {"auto": [], "knn": [], "forest": []}
+    for seed in range(4):
+        home = {"missing": 0.5, "positions": False, "rooms": CLOSE_ROOMS}
+        survey, later = Survey(small_home(seed=seed, **home)), small_home(visits=10, seed=100 + seed, **home)
+        for name, scores in accuracy.items():
+            scores.append(answers(train(survey, name), later)[1].mean())
+    auto, *baselines = map(np.mean, accuracy.values())
+    assert 0.6 < max(baselines) < 0.99
+    assert auto > max(baselines) - 0.02
+
+
+@pytest.mark.parametrize("positions", [False, True])
+def test_another_laptop_and_lost_routers_cost_little(positions):
+    model = train(Survey(small_home(routers=MORE_ROUTERS, positions=positions)))
+    later = small_home(visits=5, seed=1, routers=MORE_ROUTERS)
+    for changed in (replace(later, dbm=later.dbm - 8), later.keep_readings(later.transmitter % 3 > 0)):
+        prediction, right = answers(model, changed)
+        assert right.mean() > 0.95
+        assert prediction.known.mean() > 0.9
+
+
+def test_confidence_matches_accuracy_on_later_visits():
+    home = {"positions": False, "rooms": CLOSE_ROOMS}
+    later, confidence, accuracy = small_home(visits=60, seed=99, **home), [], []
+    for seed in range(5):
+        prediction, right = answers(train(Survey(small_home(visits=6, seed=seed, **home))), later)
+        confidence.append(prediction.probabilities.max(axis=1).mean())
+        accuracy.append(right.mean())
+    assert np.mean(accuracy) < 0.9
+    assert np.mean(confidence) == pytest.approx(np.mean(accuracy), abs=0.05)
+
+
+def test_outside_the_surveyed_rooms_is_unknown():
+    model = train(Survey(small_home(routers=MORE_ROUTERS, positions=False)))
+    yard = small_home(seed=1, routers=MORE_ROUTERS, rooms={"yard": (22, 3)})
+    far_away = small_home(seed=1, routers={"stranger": (0, 0)})
+    assert answers(model, yard)[0].known.mean() < 0.2
+    assert not answers(model, far_away)[0].known.any()
+    assert answers(model, small_home(visits=10, seed=2, routers=MORE_ROUTERS))[0].known.mean() >= 0.95
+
+
+@pytest.mark.parametrize("knows_site", [True, False])
+def test_the_map_finds_cells_at_points_never_surveyed(knows_site):
+    rng = np.random.default_rng(0)
+    layout = PaperLayout.random(rng, cell_m=5.0)
+    survey = layout.survey(rng, realisations=3)
+    model = train(Survey(survey.reads, survey.site if knows_site else Site()), settings=Settings(reads=20))
+    new_points = layout.survey(rng, layout.new_points(rng, 10), realisations=1).reads
+    windows = make_windows(new_points, 20, 20)
+    prediction = model.predict(windows)
+    assert (prediction.place == model.places.of(new_points)[windows.ends]).mean() > 0.88
+    assert np.linalg.norm(prediction.position - new_points.position[windows.ends], axis=1).mean() < 0.5
+
+
+def test_one_visit_a_room_trains_and_says_that_confidence_is_unchecked():
+    model = train(Survey(small_home(visits=1, positions=False)))
+    assert "second visit" in " ".join(model.notes)
+    assert answers(model, small_home(seed=1))[1].mean() > 0.9
+
+
+def test_a_room_without_positions_can_still_be_the_answer():
+    placed, unplaced = small_home(), small_home(positions=False, rooms={"hall": (5, 5)}, seed=3)
+    model = train(Survey(Reads.concat([placed, unplaced])))
+    assert answers(model, small_home(seed=4, rooms={"hall": (5, 5)}))[1].mean() > 0.8
+    assert np.isfinite(answers(model, small_home(seed=4))[0].position).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    "rooms",
+    [{"only": (2, 2)}, {f"bay{number}": (number, 0) for number in range(10)}],
+    ids=["one room", "one line"],
+)
+@pytest.mark.parametrize("reads", [1, 12])
+def test_degenerate_layouts_train_and_answer(rooms, reads):
+    survey = small_home(rooms=rooms, reads=reads, routers={"ap0": (0, 3)})
+    flat = replace(survey, y=np.zeros(len(survey)))
+    prediction, _ = answers(train(Survey(flat)), flat)
+    assert np.allclose(prediction.probabilities.sum(axis=1), 1)
+    assert np.isfinite(prediction.position).all()

@@ -1,0 +1,209 @@
+"""`train` and `locate`, and tracking."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from itertools import islice, pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import roomprint
+from roomprint import Read, Reading, Reads, RoomprintError, Survey, Tracker, Transmitter
+from roomprint.collector.backend import Backend
+from roomprint.core.folder import SurveyFolder
+from roomprint.core.records import Labels, SessionHeader
+from tests.scenes import ROOMS, ROUTERS, small_home
+
+KEYS = ["session", "time", "room", "region", "confidence", "known", "x", "y", "floor"]
+STRANGE_NAME = "Küche [red]\x1b[2J"
+
+
+def walk(points, seed=0, interval=0.4, noise=2.0, routers=ROUTERS):
+    rng = np.random.default_rng(seed)
+    distance = np.linalg.norm(np.array(points)[:, None] - np.array(list(routers.values())), axis=2)
+    levels = (-40 - 30 * np.log10(distance + 1) + rng.normal(0, noise, distance.shape)).round().tolist()
+    senders = list(map(Transmitter, routers))
+    reads = [
+        Read(tuple(Reading(*each, 1.8e9 + tick * interval) for each in zip(senders, row, strict=True)))
+        for tick, row in enumerate(levels)
+    ]
+    return Reads.from_records(SessionHeader("walk", "simulated"), reads)
+
+
+def stored(reads, folder):
+    SurveyFolder(folder).add(reads)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model():
+    return roomprint.train(Survey(small_home(visits=4)))
+
+
+@pytest.fixture(scope="module")
+def model_file(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "home.model"
+    roomprint.save_model(model, path)
+    return path
+
+
+def test_json_has_an_object_for_each_read_with_the_fixed_keys(cli, model_file, tmp_path):
+    later = small_home(visits=1, seed=9)
+    printed = cli("locate", model_file, "--replay", stored(later, tmp_path), "--json").stdout
+    rows = list(map(json.loads, printed.splitlines()))
+    assert [list(row) for row in rows] == [KEYS] * len(later)
+    assert [row["time"] for row in rows] == pytest.approx(later.time, abs=1e-3)
+    assert np.mean([row["room"] == row["session"][:2] for row in rows]) > 0.95
+    assert {(row["region"], row["floor"]) for row in rows} == {(None, None)}
+
+
+def test_once_prints_one_bare_word_and_loads_nothing_heavy(model_file, tmp_path):
+    session = next(stored(walk([ROOMS["C3"]] * 30), tmp_path).glob("sessions/*"))
+    command = [sys.executable, "-X", "importtime", "-m", "roomprint", "locate", model_file, "--once"]
+    done = subprocess.run([*command, "--replay", session], capture_output=True, text=True, check=True)
+    assert done.stdout == "C3\n"
+    assert not re.search(r"\| +(torch|pandas|scipy|sklearn)$", done.stderr, re.MULTILINE)
+
+
+def test_plain_output_says_unknown_where_json_keeps_the_best_guess(cli, model_file, tmp_path):
+    elsewhere = stored(walk([(0, 0)] * 5, routers={"stranger": (1, 1)}), tmp_path)
+    assert cli("locate", model_file, "--replay", elsewhere, "--once").stdout == "unknown\n"
+    row = json.loads(cli("locate", model_file, "--replay", elsewhere, "--once", "--json").stdout)
+    assert row["known"] is False
+    assert row["room"] in ROOMS
+
+
+def test_room_names_stay_text(cli, tmp_path):
+    survey = stored(small_home(rooms={STRANGE_NAME: (2, 2), "hall": (8, 8)}, positions=False), tmp_path / "s")
+    cli("train", "--survey", survey, "-o", tmp_path / "model")
+    plain, as_json = (
+        cli("locate", tmp_path / "model", "--replay", survey, *more).stdout for more in ([], ["--json"])
+    )
+    assert "Küche [red]\\x1b[2J" in plain
+    assert "\x1b" not in plain + as_json
+    assert json.loads(as_json.splitlines()[0])["room"] == STRANGE_NAME
+
+
+def test_a_model_of_regions_names_room_and_region(cli, tmp_path):
+    home = small_home()
+    halves = replace(home, region=home.room, room=np.where(home.y < 5, "south", "north").astype(object))
+    cli("train", "--survey", stored(halves, tmp_path / "s"), "-o", tmp_path / "model", "--target", "region")
+    there = stored(walk([ROOMS["C4"]] * 10), tmp_path / "there")
+    row = json.loads(cli("locate", tmp_path / "model", "--replay", there, "--once", "--json").stdout)
+    assert (row["room"], row["region"]) == ("north", "C4")
+
+
+@pytest.mark.parametrize("name", ["auto", "knn"])
+def test_replay_is_causal_and_equals_live_across_a_long_pause(name):
+    model = roomprint.train(Survey(small_home()), name)
+    reads = walk(np.linspace(ROOMS["C1"], ROOMS["C4"], 60))
+    pause = 60.0 * (reads.sequence >= 40)
+    reads = replace(reads, time=reads.time + pause, heard_at=reads.heard_at + pause[reads.read_of_reading])
+    whole = list(roomprint.locate_replay(model, reads))
+    tracker = Tracker(model)
+    tracker.start("walk")
+    assert list(map(tracker.update, reads.records())) == whole
+    assert list(roomprint.locate_replay(model, reads.take(np.arange(25)))) == whole[:25]
+    assert list(roomprint.locate_replay(model, reads.take(np.arange(40, 60)))) == whole[40:]
+
+
+def test_no_state_passes_between_sessions(model):
+    first, second = small_home(visits=1, seed=5).take(np.arange(60)).by_session()
+    together = list(roomprint.locate_replay(model, Reads.concat([first, second])))
+    assert together[len(first) :] == list(roomprint.locate_replay(model, second))
+
+
+def rooms_along(model, reads, tracking):
+    return [estimate.room for estimate in roomprint.locate_replay(model, reads, tracking)]
+
+
+def test_tracking_is_steadier_at_rest_and_quicker_after_a_change(model):
+    doorway = walk([(4.9, 2)] * 400)
+    switches = [sum(a != b for a, b in pairwise(rooms_along(model, doorway, on))) for on in (True, False)]
+    assert switches[0] < switches[1] / 2
+    moved = walk([ROOMS["C1"]] * 60 + [ROOMS["C4"]] * 20)
+    tracked, untracked = (rooms_along(model, moved, on).index("C4") - 60 for on in (True, False))
+    assert 0 <= tracked < untracked
+
+
+def test_tracking_uses_the_time_that_really_passed():
+    lattice = {f"{x},{y}": (x, y) for x in range(1, 10, 2) for y in range(1, 10, 2)}
+    spots = small_home(visits=1, rooms=lattice)
+    model = roomprint.train(Survey(replace(spots, room=np.full(len(spots), "hall", object))))
+    path = np.linspace((1, 1), (9, 9), 24)
+
+    def progress(interval):
+        return np.mean(
+            [each.x + each.y for each in roomprint.locate_replay(model, walk(path, interval=interval))]
+        )
+
+    assert progress(1.0) > progress(0.05) + 0.5, "nobody crosses a hall in a second, so the filter holds back"
+
+
+def test_it_warns_once_when_much_of_what_it_knew_is_gone(cli, model_file, tmp_path):
+    there = walk([ROOMS["C1"]] * 80)
+    intact, thinned = (
+        stored(there, tmp_path / "a"),
+        stored(there.keep_readings(there.transmitter < 2), tmp_path / "b"),
+    )
+    assert "no longer heard" not in cli("locate", model_file, "--replay", intact).stderr
+    assert cli("locate", model_file, "--replay", thinned).stderr.count("2 of the 4 transmitters") == 1
+
+
+class Carried(Backend):
+    name, radio, origin = "carried", "wifi", "simulated"
+    room = "C1"
+
+    def start(self):
+        pass
+
+    def stop(self):
+        pass
+
+    def poll(self, deadline):
+        read = next(walk([ROOMS[self.room]], seed=int(deadline * 1000)).records())
+        return Read(tuple(reading._replace(time=time.time()) for reading in read.readings))
+
+
+def test_live_locating_follows_a_back_end(model):
+    laptop = Carried()
+    estimates = roomprint.locate_live(model, backend=laptop, interval=0.05)
+    assert list(islice(estimates, 10))[-1].room == "C1"
+    laptop.room = "C2"
+    assert list(islice(estimates, 12))[-1].room == "C2"
+    estimates.close()
+
+
+def test_mistakes_name_the_remedy(cli, model, model_file, tmp_path):
+    assert "roomprint train -o" in cli("locate", tmp_path / "none", status=1).stderr
+    assert "no survey or session" in cli("locate", model_file, "--replay", tmp_path / "none", status=1).stderr
+    assert "collect --room" in cli("train", "--survey", tmp_path, "-o", tmp_path / "model", status=1).stderr
+    unlabelled = stored(walk([(1, 1)] * 5), tmp_path / "unlabelled")
+    assert (
+        "roomprint label" in cli("train", "--survey", unlabelled, "-o", tmp_path / "model", status=1).stderr
+    )
+    assert not (tmp_path / "model").exists()
+    tracker, (early, late) = Tracker(model), walk([(1, 1)] * 2).records()
+    tracker.update(late)
+    with pytest.raises(RoomprintError, match="time order"):
+        tracker.update(early)
+    with pytest.raises(RoomprintError, match="at least one reading"):
+        tracker.update(Read((), None, Labels()))
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(roomprint, name)) for name in roomprint.__all__)
+
+
+def test_the_readme_example_runs(monkeypatch, tmp_path, fixtures, capsys):
+    root = Path(__file__).parent.parent
+    (example,) = re.findall(r"```python\n(.*?)```", (root / "README.md").read_text("utf-8"), re.DOTALL)
+    (tmp_path / "fixtures").symlink_to(fixtures.parent)
+    monkeypatch.chdir(tmp_path)
+    exec(example, {})
+    assert capsys.readouterr().out.split()[0] == "C2"
