@@ -57,18 +57,18 @@ def cold_start(whereami):
     return *map(median, zip(*times, strict=True)), training
 
 
+def compare(what, ours, theirs, unit):
+    print(f"| {what} | {ours:.2f} {unit} | {theirs:.2f} {unit} | {theirs / ours:.1f} |")
+
+
 @click.command(help=__doc__)
 @click.option("--whereami", default="whereami", help="The command, from a venv of its own.")
 def main(whereami):
     print("| | roomprint | whereami | ratio |\n|---|---|---|---|")
     ours, theirs = one_estimate()
-    print(
-        f"| one tracked estimate on `minho-months` | {ours * 1e3:.2f} ms | {theirs * 1e3:.2f} ms | {theirs / ours:.1f} |"
-    )
+    compare("one tracked estimate on `minho-months`", 1e3 * ours, 1e3 * theirs, "ms")
     ours, theirs, training = cold_start(whereami)
-    print(
-        f"| `locate --once --replay` from cold, beside `whereami --help` | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.1f} |"
-    )
+    compare("`locate --once --replay` from cold, beside `whereami --help`", ours, theirs, "s")
     print(f"| `train` on the fixtures | {training:.1f} s | | |")
 
 

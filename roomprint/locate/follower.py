@@ -7,7 +7,7 @@ from roomprint.core.records import Read
 from roomprint.locate.walk_filter import WalkFilter
 from roomprint.models.auto.expert import Belief
 from roomprint.models.auto.locator import Answer, Auto
-from roomprint.models.auto.motion import HISTORY_READS, RECENT_READS, change_scores
+from roomprint.models.auto.motion import EARLIER_READS, HISTORY_READS, RECENT_READS, change_scores
 from roomprint.models.auto.summary import Summary, to_power
 from roomprint.models.base import MIN_KNOWN_SHARE
 
@@ -47,7 +47,7 @@ class Follower:
         beliefs = [self._model.experts[0].believe(self._window(size))]
         if self._filter:
             beliefs.append(self._map_belief(self._filter))
-        answer = self._model.answer(beliefs, size)
+        answer = self._model.answer(beliefs, size, walking=self._unrest > 1)
         chances, place = answer.probabilities, int(answer.probabilities.argmax())
         resting = size > self._model.reads and self._unrest <= 1
         if resting and self._place is not None and LOYALTY * chances[self._place] > chances[place]:
@@ -87,6 +87,8 @@ class Follower:
         recent_enough = max(self._model.reads, int((self._times >= time - LONGEST_WINDOW_S).sum()))
         self._size = min(self._size + 1, self._longest, recent_enough)
         scores = change_scores(self._history[:, -HISTORY_READS:], self._model.experts[0].field.read_variance)
+        # The limits were measured on whole comparisons, so the partial ones of a session's start raise no alarm.
+        scores *= np.isfinite(self._times[-RECENT_READS - EARLIER_READS])
         for reads, alarm in zip(
             RECENT_READS.tolist(), (scores / self._model.motion.limits).tolist(), strict=True
         ):

@@ -49,11 +49,11 @@ class Blend:
     misfit_limit: Floats = field(default_factory=lambda: np.array(USUAL_MISFIT_LIMIT))
     """A window that fits every expert worse than this was taken outside the surveyed area."""
 
-    def shares(self, misfits: Any, size: Any) -> Floats:
+    def shares(self, misfits: Any, size: Any, most: float = 1.0) -> Floats:
         """[2, expert, ...], each expert's share in the place and in the position."""
         if len(misfits) == 1:
             return np.ones((2, 1, *np.shape(size)))
-        share = logistic(self.gates @ gate_clues(misfits, size).T)
+        share = np.minimum(logistic(self.gates @ gate_clues(misfits, size).T), most)
         return np.array([share, 1 - share]).swapaxes(0, 1)
 
     def position(self, mass: Floats, points: Floats) -> tuple[float, float]:

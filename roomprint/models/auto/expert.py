@@ -16,6 +16,9 @@ USUAL_WEIGHTS = (0.5, 0.5, 0.5, 0.15, 0.2, 0.1, 0.0, 1.0, 0.0)
 """For the field's terms, the prior and the regression. They stand where a survey cannot validate others."""
 
 
+LEVELLING_WEIGHTS = np.array(USUAL_WEIGHTS[:-2], np.float32) / 2
+
+
 class Belief(NamedTuple):
     states: Ints
     chance: Floats
@@ -42,11 +45,15 @@ class Expert:
     weights: Floats = dataclasses.field(default_factory=lambda: np.array(USUAL_WEIGHTS, np.float32))
 
     def evidence(self, window: Summary) -> Match:
-        states, terms, misfit = self.field.match(window)
-        votes = (
-            self.regression.votes(window, states) if self.regression else np.zeros(len(states), np.float32)
-        )
-        return Match(states, np.vstack([terms, self.log_prior[states], votes]), misfit)
+        match = self.field.match(window)
+        votes = np.zeros(len(match.states), np.float32)
+        if self.regression:
+            # The regression knows nothing of devices, so it gets the levels as the survey would have read them.
+            offset = softmax(LEVELLING_WEIGHTS @ match.terms) @ match.offset
+            votes = self.regression.votes(
+                window._replace(power=window.power * 10 ** (-offset / 10)), match.states
+            )
+        return match._replace(terms=np.vstack([match.terms, self.log_prior[match.states], votes]))
 
     def weigh(self, match: Match) -> Belief:
         chance = softmax(self.weights @ match.terms)

@@ -13,7 +13,8 @@ from roomprint.models.auto.summary import Summary, strength_of
 
 TERMS = ("shape", "same_device", "any_device", "heard", "missed", "unexpected", "louder")
 TAIL_DEGREES = 8.0
-SAME_DEVICE_DB = 1.0
+SAME_DEVICE_SHARE = 0.08
+"""Of a visit's variance, the part that all transmitters have in common."""
 OTHER_DEVICE_DB = 9.0
 OTHER_DEVICE_SHARE = 0.05
 FAINTEST_DEVICE_DB = 13.0
@@ -38,6 +39,8 @@ class Match(NamedTuple):
     """[term, state], log-likelihoods in the order of `TERMS`."""
     misfit: Floats
     """[state], about 1 where the window is as far off as a new visit usually is."""
+    offset: Floats
+    """[state], dB by which the window reads higher."""
 
 
 class _Tables(NamedTuple):
@@ -45,6 +48,7 @@ class _Tables(NamedTuple):
     rate: Floats
     strength: Floats
     all_missed: Floats
+    same_device: float
 
 
 def _log_missed(rate: Floats) -> Floats:
@@ -69,7 +73,8 @@ class Field:
         level, rate = self.level.astype(np.float32), self.rate.astype(np.float32)
         strength = strength_of(level, rate)
         strength /= np.linalg.norm(strength, axis=0) + np.float32(1e-9)
-        return _Tables(level, rate, strength, _log_missed(rate).sum(axis=0))
+        same_device = SAME_DEVICE_SHARE * float(self.visit_variance.mean())
+        return _Tables(level, rate, strength, _log_missed(rate).sum(axis=0), same_device)
 
     def _shortlist(self, heard: Ints, strength: Floats) -> Ints:
         count, most = self.level.shape[1], max(MIN_SHORTLIST, SHORTLIST_CELLS // max(len(heard), 1))
@@ -105,7 +110,7 @@ class Field:
         shared_cost, louder_cost = trust @ shared, trust @ (shared * louder)
         stray_cost = trust @ (cost * louder) - louder_cost
 
-        same, other = 1 / information + SAME_DEVICE_DB**2, 1 / information + OTHER_DEVICE_DB**2
+        same, other = 1 / information + tables.same_device, 1 / information + OTHER_DEVICE_DB**2
         any_device = -0.5 * offset**2 / other
         same_device = np.log(
             np.exp(-0.5 * offset**2 / same - any_device) + OTHER_DEVICE_SHARE * np.sqrt(same / other)
@@ -118,4 +123,4 @@ class Field:
         terms = np.array([shape, same_device, any_device, as_heard, missed, -stray_cost, -louder_cost])
         misfit = 2 * (shared_cost + stray_cost - any_device + 0.5) / (trust.sum() + 1)
         misfit += np.square(np.square(np.minimum(offset, 0) / FAINTEST_DEVICE_DB))
-        return Match(states, terms, misfit)
+        return Match(states, terms, misfit, offset)

@@ -24,7 +24,7 @@ def _inside(points: Floats, outline: Floats) -> Bools:
     return (straddles & on_left).sum(axis=0) % 2 == 1
 
 
-def _even_cuts(low: Floats, high: Floats, count: int) -> tuple[Floats, Ints] | None:
+def _even_cuts(low: Floats, high: Floats, count: int, spots: int) -> tuple[Floats, Ints] | None:
     """Evenly spaced walls that part these intervals into `count` equal groups, and each interval's group."""
     order = np.argsort(low + high, kind="stable").reshape(count, -1)
     starts, ends = low[order].min(axis=1), high[order].max(axis=1)
@@ -34,7 +34,9 @@ def _even_cuts(low: Floats, high: Floats, count: int) -> tuple[Floats, Ints] | N
     room = np.maximum(latest - earliest, 0)
     if not room.any():
         return None
-    origin, pitch = np.average(np.column_stack([(earliest + latest) / 2, pitches]), axis=0, weights=room)
+    # Spots strewn over a larger grid would hardly have all missed its rim, so tight grids count for more.
+    weights = room * (pitches[room > 0].min() / pitches[:, 0]).clip(max=1) ** spots
+    origin, pitch = np.average(np.column_stack([(earliest + latest) / 2, pitches]), axis=0, weights=weights)
     return origin + pitch * np.arange(count + 1), np.argsort(order.ravel()) // order.shape[1]
 
 
@@ -43,12 +45,13 @@ def _grid_outlines(position: Floats, place: Ints, count: int) -> dict[int, Float
     low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
     np.minimum.at(low, place, position[:, :2])
     np.maximum.at(high, place, position[:, :2])
+    spots = len(np.unique(position[:, :2].round(1), axis=0))
     for across in range(MIN_GRID_SIDE, count // MIN_GRID_SIDE + 1):
         if count % across:
             continue
         columns, rows = (
-            _even_cuts(low[:, 0], high[:, 0], across),
-            _even_cuts(low[:, 1], high[:, 1], count // across),
+            _even_cuts(low[:, 0], high[:, 0], across, spots),
+            _even_cuts(low[:, 1], high[:, 1], count // across, spots),
         )
         if columns and rows and len(set(zip(columns[1], rows[1], strict=True))) == count:
             return {

@@ -19,6 +19,8 @@ from roomprint.models.base import Arrays, Locator, Prediction
 
 EXPERT_NAMES = ("fingerprints", "map")
 NEGLIGIBLE = 1e-3
+WALKING_SHARE = 0.5
+"""The most that fingerprints count on a walk, where only the map's belief is filtered."""
 
 
 class Answer(NamedTuple):
@@ -50,9 +52,9 @@ class Auto(Locator):
     def beliefs(self, window: Summary) -> list[Belief]:
         return [expert.believe(window) for expert in self.experts]
 
-    def answer(self, beliefs: list[Belief], size: int) -> Answer:
+    def answer(self, beliefs: list[Belief], size: int, walking: bool = False) -> Answer:
         misfits = [belief.misfit for belief in beliefs]
-        for_place, for_position = self.blend.shares(misfits, size)
+        for_place, for_position = self.blend.shares(misfits, size, WALKING_SHARE if walking else 1.0)
         chances = np.zeros(len(self.places))
         masses, points = [], []
         for index, (expert, (states, chance, _)) in enumerate(zip(self.experts, beliefs, strict=True)):

@@ -13,6 +13,7 @@ from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.summary import Summary
 
 RIDGE = 0.1
+SHARPNESS = 2.5
 FAINTEST_VOTE = 0.02
 
 
@@ -34,7 +35,7 @@ class Regression:
         strengths = np.where(scanned, strengths, strengths.sum(axis=0) / np.maximum(scanned.sum(axis=0), 1))
         strengths = (strengths / (np.linalg.norm(strengths, axis=1, keepdims=True) + 1e-9)).astype(np.float32)
         distance = 1 - strengths @ strengths.T
-        sharpness = np.float32(2.5 / max(np.median(distance), 1e-3))
+        sharpness = np.float32(SHARPNESS / max(np.median(distance), 1e-3))
         kernel = np.exp(-sharpness * distance) + np.float32(RIDGE) * np.eye(len(distance), dtype=np.float32)
         coefficients = cho_solve(cho_factor(kernel), nearness)
         return cls(

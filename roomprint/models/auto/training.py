@@ -56,14 +56,15 @@ class Trainer:
         self._reads, self._places, self._columns = reads, places, columns
         self._rng = np.random.default_rng(seed)
         self._stays, stay = cut_stays(reads, places.of(reads), columns)
-        self._examiner = Examiner(reads, stay, self._stays, columns, length, self._rng)
         self._noise = _read_noise(reads, stay, self._stays, columns)
         self._visit_variance = visit_variance(self._stays)
-        self._map_maker = None
+        self._map_maker, outlined = None, []
         placed = self._stays.take(self._stays.placed)
         if len(np.unique(placed.place)) == len(places) and len(np.unique(placed.spot)) >= MIN_MAP_SPOTS:
             plan = FloorPlan.of(places, site, placed.position, placed.place)
             self._map_maker = MapMaker(placed, _known_positions(site, columns, placed), plan, self._noise)
+            outlined = list(plan.outlines)
+        self._examiner = Examiner(reads, stay, self._stays, columns, length, outlined, self._rng)
 
     def train(self) -> tuple[list[Expert], Blend, Motion]:
         experts = self._experts(self._stays)

@@ -22,7 +22,6 @@ HARDSHIP_SHARE = 0.1
 HARDSHIP_OFFSET_DB = 6.0
 HARDSHIP_LOSS = 0.25
 MIN_BLOCKS, FEW_BLOCKS = 8, 150
-DEVICE_FOLDS = 4
 SHORTLIST = 300
 SHORTLIST_WEIGHTS = np.array([*USUAL_WEIGHTS[:-1], 3.0], np.float32)
 
@@ -31,7 +30,7 @@ class Key(NamedTuple):
     """The true answer to each question, and how it was asked."""
 
     place: Ints
-    """-1 where the rest of the survey lacks the place."""
+    """-1 where neither the rest of the survey nor the floor plan has the place."""
     position: Floats
     size: Ints
     revisit: Bools
@@ -91,30 +90,20 @@ def pick(table: Table, rows: Bools) -> Table:
 
 class Fold(NamedTuple):
     held: Bools
-    """[stay], hidden from the experts."""
-    asked: Bools
-    """[stay], those of them that questions come from."""
+    """[stay], hidden from the experts and asked about."""
     revisit: bool
     questions: int
 
 
-def _shared_out(parts: list[tuple[Bools, Bools]], revisit: bool) -> list[Fold]:
-    parts = [(held, asked) for held, asked in parts if asked.any() and not held.all()]
-    total = sum(asked.sum() for _, asked in parts)
-    return [
-        Fold(held, asked, revisit, int(np.ceil(QUESTIONS_A_KIND * asked.sum() / total)))
-        for held, asked in parts
-    ]
+def _shared_out(parts: list[Bools], revisit: bool) -> list[Fold]:
+    parts = [held for held in parts if held.any() and not held.all()]
+    total = sum(held.sum() for held in parts)
+    return [Fold(held, revisit, int(np.ceil(QUESTIONS_A_KIND * held.sum() / total))) for held in parts]
 
 
 def visit_folds(stays: Stays) -> list[Fold]:
-    """Hold out whole devices where several saw the same spots, since a device's own visits next door would
-    otherwise resemble a question more than another's visit to the right spot does."""
-    by_device = [stays.device % DEVICE_FOLDS == fold for fold in range(DEVICE_FOLDS)]
-    parts = [(held, held & np.isin(stays.spot, stays.spot[~held])) for held in by_device]
-    if 2 * sum(asked.sum() for _, asked in parts) <= (stays.revisit >= 0).sum():
-        parts = [(stays.revisit == fold,) * 2 for fold in range(VISIT_FOLDS)]
-    return _shared_out(parts, revisit=True)
+    """Not whole devices: that would also hide the rooms that only they saw, and make every question easier."""
+    return _shared_out([stays.revisit == fold for fold in range(VISIT_FOLDS)], revisit=True)
 
 
 def place_folds(stays: Stays, block_m: float, rng: np.random.Generator) -> list[Fold]:
@@ -126,7 +115,7 @@ def place_folds(stays: Stays, block_m: float, rng: np.random.Generator) -> list[
     count = 10 if len(first) <= FEW_BLOCKS else 5
     dealt = rng.permutation(len(first))[block] % count
     held = [(dealt == fold) & stays.placed for fold in range(count)]
-    return _shared_out([(each, each) for each in held if (stays.placed & ~each).any()], revisit=False)
+    return _shared_out([each for each in held if (stays.placed & ~each).any()], revisit=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,11 +126,13 @@ class Examiner:
     stays: Stays
     columns: Columns
     length: int
+    outlined: list[int]
+    """Places that the map knows even without a visit."""
     rng: np.random.Generator
 
     def ask(self, fold: Fold, seen: Stays) -> tuple[Summary, Key]:
         """Windows of held-out reads, using only the transmitters that `seen` heard."""
-        ends, size = self._choose(fold.asked, fold.questions)
+        ends, size = self._choose(fold.held, fold.questions)
         sums = np.zeros((3, len(ends), len(self.columns)), np.float32)
         for length in np.unique(size).tolist():
             windows = Windows(self.reads, ends[size == length], length)
@@ -152,7 +143,7 @@ class Examiner:
         sums[:2] *= seen.summary.heard.any(axis=0)
         place = self.stays.place[self.stay[ends]]
         key = Key(
-            place=np.where(np.isin(place, seen.place), place, -1),
+            place=np.where(np.isin(place, [*seen.place, *self.outlined]), place, -1),
             position=self.reads.position[ends],
             size=size,
             revisit=np.full(len(ends), fold.revisit),
