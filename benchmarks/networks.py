@@ -119,7 +119,7 @@ def prediction():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-bf16", action="store_true", help="time only the 2D CNNs, without bf16")
-    parser.add_argument("--epochs", type=int, default=8, help="of the 2D CNNs")
+    parser.add_argument("--epochs", type=int, default=6, help="of the 2D CNNs")
     choices = parser.parse_args()
     torch.set_num_threads(1)
     torch.manual_seed(0)
@@ -132,7 +132,7 @@ def main():
         cnn(method, choices.epochs)
     if not choices.no_bf16:
         sweep(convnet_plan.TOPOLOGIES, epochs=1)
-        sweep([convnet_plan.Topology()], epochs=80)  # long enough to compare accuracy
+        sweep([convnet_plan.Topology()], epochs=40)  # long enough to compare accuracy
         prediction()
 
 
