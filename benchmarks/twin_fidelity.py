@@ -9,24 +9,21 @@ paper's simulator (the same fitted path loss, and 2 dB of independent noise) is 
 """
 
 import json
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 
+from benchmarks.tasks import Task, last_reads, task_folders
 from roomprint.core.errors import UnsuitableSurveyError
-from roomprint.dataset.importing.importer import import_files
 from roomprint.dataset.twin import fit_twin
 from roomprint.dataset.twin.occasions import Occasions
 from roomprint.dataset.twin.paper import SIGMA_DB
 from roomprint.dataset.twin.parameters import Change, Fading, Receiver, power_above_mean
 from roomprint.dataset.twin.shadowing import Roughness, Shadowing
 from roomprint.dataset.windows import Windows, make_windows
-from roomprint.labeling.survey import load_survey
 from roomprint.models.base import Settings
 from roomprint.models.registry import MODELS, create_model
 
@@ -34,7 +31,6 @@ TASKS = ("minho-months", "tetam-points", "tetam-walks")
 TWINS = 8
 TESTS_OF_ONE_TWIN = 3
 TRAINING_WINDOWS = 4000
-CLOCK_SLACK_S = 0.002
 
 
 def as_the_paper_would(twin):
@@ -55,27 +51,9 @@ def as_the_paper_would(twin):
     )
 
 
-def load_task(task, scratch):
-    """The training survey, the test reads with their true labels, and the reads that are asked about."""
-    known = task / "transmitters.csv"
-    import_files([task / "train.csv.gz"], scratch / "train", transmitters=known if known.exists() else None)
-    import_files([task / "test.csv.gz"], scratch / "test")
-    test = load_survey(scratch / "test").reads
-    truth = dict(list(pd.read_csv(task / "truth.csv.gz").groupby("session")))
-    room, x, y, asked = test.room.copy(), test.x.copy(), test.y.copy(), []
-    for number, header in enumerate(test.sessions):
-        rows, answers = np.flatnonzero(test.session == number), truth[header.id]
-        times = test.time[rows]
-        x[rows], y[rows] = (np.interp(times, answers.time, answers[axis]) for axis in "xy")
-        room[rows] = answers.room.to_numpy()[np.abs(times[:, None] - answers.time.to_numpy()).argmin(axis=1)]
-        asked.append(rows[np.searchsorted(times, answers.time + CLOCK_SLACK_S, side="right") - 1])
-    return load_survey(scratch / "train"), replace(test, room=room, x=x, y=y), np.concatenate(asked)
-
-
 def measure(task, models, max_steps):
     """Each model's accuracy in percent, in each setting."""
-    with tempfile.TemporaryDirectory() as scratch:
-        survey, test, asked = load_task(task, Path(scratch))
+    survey, test, asked = task.survey, task.labelled_test(), last_reads(task.test, task.truth)
     rng = np.random.default_rng(0)
     twins = [fit_twin(survey, seed) for seed in range(TWINS)]
     simulators = {"twin": twins, "paper": [as_the_paper_would(twins[0])] * TESTS_OF_ONE_TWIN}
@@ -123,13 +101,14 @@ def markdown(task, rows):
 
 
 @click.command(help=__doc__)
-@click.option("--data", envvar="ROOMPRINT_DATA", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--tasks", default=",".join(TASKS), show_default=True)
 @click.option("--models", default=",".join(MODELS), show_default=True)
 @click.option("--max-steps", type=int, help="Training steps of each network, in place of its own bound.")
-def main(data, tasks, models, max_steps):
+def main(tasks, models, max_steps):
     for task in tasks.split(","):
-        click.echo(markdown(task, list(measure(data / "tasks" / task, models.split(","), max_steps))))
+        click.echo(
+            markdown(task, list(measure(Task.load(*task_folders([task])), models.split(","), max_steps)))
+        )
 
 
 if __name__ == "__main__":

@@ -82,6 +82,16 @@ def test_one_visit_a_room_trains_and_says_that_confidence_is_unchecked():
     assert answers(model, small_home(seed=1))[1].mean() > 0.9
 
 
+def test_named_spots_visited_once_are_answered_from_their_fingerprints():
+    spots = {
+        f"{x},{y}": (x, y) for x, y in [(1, 1), (5, 0), (9, 2), (0, 6), (4, 4), (7, 7), (2, 10), (10, 10)]
+    }
+    reads = small_home(visits=1, reads=60, rooms=spots, routers=MORE_ROUTERS)
+    model, later = train(Survey(reads.take(reads.sequence < 40))), reads.take(reads.sequence >= 40)
+    prediction, _ = answers(model, later)
+    assert np.abs(prediction.position - later.position[9::10]).mean() < 0.1
+
+
 def test_a_room_without_positions_can_still_be_the_answer():
     placed, unplaced = small_home(), small_home(positions=False, rooms={"hall": (5, 5)}, seed=3)
     model = train(Survey(Reads.concat([placed, unplaced])))

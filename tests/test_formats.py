@@ -131,6 +131,8 @@ def test_a_crafted_model_is_refused_on_load(tmp_path, change):
         ("knn", "place", lambda array: array + 1000),
         ("auto", "map.field.level", lambda array: array[:-1]),
         ("auto", "map.weights", lambda array: array * np.nan),
+        ("auto", "motion.diffusion", np.atleast_1d),
+        ("auto", "blend.decisiveness", np.atleast_1d),
     ],
 )
 def test_crafted_arrays_give_one_clear_error(cli, tmp_path, model, name, change):

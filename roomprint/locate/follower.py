@@ -87,7 +87,7 @@ class Follower:
         recent_enough = max(self._model.reads, int((self._times >= time - LONGEST_WINDOW_S).sum()))
         self._size = min(self._size + 1, self._longest, recent_enough)
         scores = change_scores(self._history[:, -HISTORY_READS:], self._model.experts[0].field.read_variance)
-        # The limits were measured on whole comparisons, so the partial ones of a session's start raise no alarm.
+        # The limits hold for whole comparisons, so the partial ones of a session's start raise no alarm.
         scores *= np.isfinite(self._times[-RECENT_READS - EARLIER_READS])
         for reads, alarm in zip(
             RECENT_READS.tolist(), (scores / self._model.motion.limits).tolist(), strict=True

@@ -10,6 +10,7 @@ import numpy as np
 from roomprint.core.reads import Floats
 
 USUAL_GATE = (0.0, 3.0, 0.0)
+UNCHECKED_GATE = (3.0, 3.0, 0.0)
 USUAL_CALIBRATION = (0.0, 0.8, 0.0)
 USUAL_MISFIT_LIMIT = 4.0
 MEDIAN_STEPS = 4
@@ -41,10 +42,10 @@ def mean_and_median(mass: Floats, position: Floats) -> tuple[Any, Any]:
 
 @dataclass(eq=False)
 class Blend:
-    gates: Floats = field(default_factory=lambda: np.array([USUAL_GATE, USUAL_GATE]))
+    gates: Floats = field(default_factory=lambda: np.array([UNCHECKED_GATE, UNCHECKED_GATE]))
     """Logistic weights for the fingerprints' share in the place, and in the position."""
     calibration: Floats = field(default_factory=lambda: np.array(USUAL_CALIBRATION))
-    decisiveness: Floats = field(default_factory=lambda: np.array(0.5))
+    decisiveness: Floats = field(default_factory=lambda: np.array(1.0))
     """How far the position goes from the mean of the belief towards its median."""
     misfit_limit: Floats = field(default_factory=lambda: np.array(USUAL_MISFIT_LIMIT))
     """A window that fits every expert worse than this was taken outside the surveyed area."""

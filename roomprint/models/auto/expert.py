@@ -48,7 +48,7 @@ class Expert:
         match = self.field.match(window)
         votes = np.zeros(len(match.states), np.float32)
         if self.regression:
-            # The regression knows nothing of devices, so it gets the levels as the survey would have read them.
+            # The regression knows nothing of devices, so it gets the levels without their offset.
             offset = softmax(LEVELLING_WEIGHTS @ match.terms) @ match.offset
             votes = self.regression.votes(
                 window._replace(power=window.power * 10 ** (-offset / 10)), match.states

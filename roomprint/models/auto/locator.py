@@ -12,7 +12,7 @@ from roomprint.dataset.windows import Windows
 from roomprint.labeling.site import Site
 from roomprint.models.auto.blend import Blend
 from roomprint.models.auto.expert import Belief, Expert
-from roomprint.models.auto.motion import RECENT_READS, Motion
+from roomprint.models.auto.motion import Motion
 from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert
 from roomprint.models.auto.summary import Summary, summarise_windows
 from roomprint.models.base import Arrays, Locator, Prediction
@@ -93,7 +93,9 @@ class Auto(Locator):
 
     def restore(self, arrays: Arrays) -> None:
         self.blend, self.motion = rebuild(Blend, "blend", arrays), rebuild(Motion, "motion", arrays)
-        require(self.motion.limits.shape == RECENT_READS.shape, "its motion limits do not add up")
+        for part, usual in ((self.blend, Blend()), (self.motion, Motion())):
+            shapes = ([array.shape for array in vars(each).values()] for each in (part, usual))
+            require(next(shapes) == next(shapes), "its settings do not add up")
         require(all(each.min() > 0 for each in vars(self.motion).values()), "an impossible motion limit")
         names = EXPERT_NAMES if "map.position" in arrays else EXPERT_NAMES[:1]
         self.experts = [rebuild_expert(name, arrays, len(self.columns), len(self.places)) for name in names]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -47,11 +47,11 @@ def change_scores(history: Floats, read_variance: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    limits: Floats
+    limits: Floats = field(default_factory=lambda: np.full(len(RECENT_READS), USUAL_LIMIT))
     """[comparison], the change scores that the survey's still visits hardly ever passed."""
-    restless: Floats
+    restless: Floats = field(default_factory=lambda: np.array(USUAL_RESTLESS))
     """The slowest comparison's score above which, if it lasts, the device is being walked about."""
-    diffusion: Floats
+    diffusion: Floats = field(default_factory=lambda: np.array(USUAL_DIFFUSION))
     """How fast a walker's position spreads along each axis, in m²/s."""
 
     @classmethod

@@ -14,7 +14,7 @@ from roomprint.models.auto.summary import Summary
 
 RIDGE = 0.1
 SHARPNESS = 2.5
-FAINTEST_VOTE = 0.02
+FAINTEST_VOTE = 0.01
 
 
 @dataclass(frozen=True, eq=False)

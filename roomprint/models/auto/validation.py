@@ -102,7 +102,7 @@ def _shared_out(parts: list[Bools], revisit: bool) -> list[Fold]:
 
 
 def visit_folds(stays: Stays) -> list[Fold]:
-    """Not whole devices: that would also hide the rooms that only they saw, and make every question easier."""
+    """Not whole devices: that would also hide the rooms that only they saw, and ease every question."""
     return _shared_out([stays.revisit == fold for fold in range(VISIT_FOLDS)], revisit=True)
 
 

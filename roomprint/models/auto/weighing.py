@@ -129,7 +129,11 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
     answered = [(sheet, sheet.chances(expert.weights)) for expert, sheet in zip(experts, sheets, strict=True)]
     misfits = np.array([(chance * sheet.misfit).sum(axis=1) for sheet, chance in answered])
 
-    blend = Blend()
+    blend = Blend(
+        misfit_limit=np.array(AGEING_MARGIN * np.percentile(misfits.min(axis=0), 100 - FALSE_ALARM_PERCENT))
+    )
+    if (key.place >= 0).sum() < MIN_QUESTIONS:
+        return blend  # each place is one spot, seen once: no question was like those that users will ask
     # Where the named places are the surveyed spots themselves, those are what users will ask about.
     weight = np.where((key.place < 0) & (places.scheme.cell_size is None), UNNAMED_WEIGHT, 1)[:, None]
     if len(experts) > 1:
@@ -152,7 +156,4 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
     fair = (key.place >= 0) & ~key.hard
     right = totals.argmax(axis=1) == key.place
     blend.calibration = _fit_calibration(confidence_clues(totals.max(axis=1), key.size)[fair], right[fair])
-    blend.misfit_limit = np.array(
-        AGEING_MARGIN * np.percentile(misfits.min(axis=0), 100 - FALSE_ALARM_PERCENT)
-    )
     return blend
