@@ -22,6 +22,8 @@ class WalkFilter:
         self._cell = axes[2][1], axes[0][1], axes[1][1]
         self._raster = np.zeros([index.max() + 1 for index in self._cell])
         self._states = np.arange(len(expert.position))
+        # Every belief holds the map's prior, which must count once and not once a read.
+        self._prior = np.exp(expert.weights[-2] * expert.log_prior.astype(np.float64)) + 1e-9
 
     def start(self, belief: Belief) -> None:
         self._raster[self._cell] = self._dense(belief)
@@ -36,10 +38,10 @@ class WalkFilter:
             1, elapsed / FRESH_EVIDENCE_S
         )
         self._raster[self._cell] = chance / chance.sum()
-        chance **= CAUTION
+        chance = chance**CAUTION * self._prior
         return Belief(self._states, chance / chance.sum(), belief.misfit)
 
     def _dense(self, belief: Belief) -> Floats:
         chance = np.full(len(self._states), 1e-9)
-        chance[belief.states] += belief.chance
+        chance[belief.states] += belief.chance / self._prior[belief.states]
         return chance

@@ -76,7 +76,7 @@ def _changed_transmitters(
         [f"{name(known[each])} by {db:.0f} dB, around {_when(visits, since)}" for each, since, db in shifted],
         ". Visit the rooms near them again, and discard the older sessions there.",
     )
-    return advice, [each[0] for each in (*gone, *shifted)]
+    return advice, [each for each, _ in gone] + [each for each, _, _ in shifted]
 
 
 def _rooms_in_doubt(

@@ -98,7 +98,7 @@ class Trainer:
             np.square(reads.position - reads.position[starts]).sum(axis=1),
             reads.time - reads.time[starts],
         )
-        walked = (self._stays.leg[self._examiner.stay] >= 0) & (took > 0) & ~np.isnan(travel)
+        walked = (self._stays.leg[self._examiner.stay] >= 0) & (took > 0) & (travel > STILL_WITHIN_M**2)
         still = np.flatnonzero(~(travel > STILL_WITHIN_M**2))
         windows = windows.take(np.sort(self._rng.permutation(still)[:STILL_SAMPLES]))
         parts = (read_summaries(part.batch(self._columns)) for part in windows.chunks(self._columns))
