@@ -78,6 +78,17 @@ def test_plain_output_says_unknown_where_json_keeps_the_best_guess(cli, model_fi
     assert row["room"] in ROOMS
 
 
+@pytest.mark.parametrize("tracking", [True, False])
+def test_next_door_is_unknown_though_our_routers_are_heard(model, tracking):
+    def known(strangers_dbm):
+        levels = dict.fromkeys(ROUTERS, -74) | {f"stranger{number}": strangers_dbm for number in range(6)}
+        read = Read(tuple(Reading(Transmitter(name), dbm, 0.0) for name, dbm in levels.items()))
+        return Tracker(model, tracking).update(read).known
+
+    assert known(-85)
+    assert not known(-40)
+
+
 def test_room_names_stay_text(cli, tmp_path):
     survey = stored(small_home(rooms={STRANGE_NAME: (2, 2), "hall": (8, 8)}, positions=False), tmp_path / "s")
     cli("train", "--survey", survey, "-o", tmp_path / "model")
@@ -207,3 +218,12 @@ def test_the_readme_example_runs(monkeypatch, tmp_path, fixtures, capsys):
     monkeypatch.chdir(tmp_path)
     exec(example, {})
     assert capsys.readouterr().out.split()[0] == "C2"
+
+
+def test_train_exports_a_network_and_refuses_other_models_before_training(cli, fixtures, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    command = ["train", "--survey", fixtures, "-o", tmp_path / "model", "--onnx", tmp_path / "net.onnx"]
+    assert "Only networks" in cli(*command, status=1).stderr
+    assert not (tmp_path / "model").exists()
+    cli(*command, "--model", "mlp2", "--max-steps", "20")
+    assert onnxruntime.InferenceSession(tmp_path / "net.onnx").get_outputs()[0].shape[1] == 4

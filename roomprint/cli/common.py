@@ -38,13 +38,17 @@ def say(message: str) -> None:
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
     """Ctrl-C is the ordinary way to end early, and `kill` or `timeout` does the same."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A script's background jobs inherit an ignored SIGINT, which would leave `kill -INT` without effect.
+    before = {
+        each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)
+    }
     try:
         yield
     except KeyboardInterrupt:
         say("Stopped.")
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for each, handler in before.items():
+            signal.signal(each, handler)
 
 
 class _SayHandler(logging.Handler):

@@ -9,7 +9,7 @@ from roomprint.models.auto.expert import Belief
 from roomprint.models.auto.locator import Answer, Auto
 from roomprint.models.auto.motion import EARLIER_READS, HISTORY_READS, RECENT_READS, change_scores
 from roomprint.models.auto.summary import Summary, to_power
-from roomprint.models.base import MIN_KNOWN_SHARE
+from roomprint.models.base import MIN_KNOWN_SHARE, loudness
 
 RESTING_WINDOWS = 3
 LONGEST_WINDOW_S = 60.0
@@ -34,7 +34,7 @@ class Follower:
     def reset(self) -> None:
         self._history = np.zeros((3, self._longest, len(self._model.columns)), np.float32)
         self._times = np.full(self._longest, -np.inf)
-        self._readings = np.zeros((self._longest, 2))
+        self._surplus = np.zeros(self._longest)
         self._size = self._since_walking = 0
         self._unrest = 0.0
         self._place: int | None = None
@@ -53,8 +53,7 @@ class Follower:
         if resting and self._place is not None and LOYALTY * chances[self._place] > chances[place]:
             place = self._place
         self._place = place
-        surveyed, heard = self._readings[-size:].sum(axis=0)
-        return answer._replace(known=answer.known and bool(surveyed >= MIN_KNOWN_SHARE * heard)), place
+        return answer._replace(known=answer.known and bool(self._surplus[-size:].sum() >= 0)), place
 
     def _window(self, size: int) -> Summary:
         return Summary(*self._history[:, -size:].sum(axis=1))
@@ -70,18 +69,18 @@ class Follower:
 
     def _remember(self, read: Read, time: float) -> None:
         columns = self._model.columns
-        for buffer in (self._history.swapaxes(0, 1), self._times, self._readings):
+        for buffer in (self._history.swapaxes(0, 1), self._times, self._surplus):
             buffer[:-1] = buffer[1:]
         if read.channels not in self._covered:
             self._covered[read.channels] = columns.covered_by(read.channels)
         index, strangers = columns.index, len(columns)
         column = np.array([index.get(reading.transmitter.id, strangers) for reading in read.readings])
-        power = to_power(np.array([reading.dbm for reading in read.readings]))
+        dbm = np.array([reading.dbm for reading in read.readings])
         counts = np.bincount(column, minlength=strangers + 1)[:-1]
         heard = counts > 0
-        self._history[0, -1] = np.bincount(column, power, strangers + 1)[:-1] / np.maximum(counts, 1)
+        self._history[0, -1] = np.bincount(column, to_power(dbm), strangers + 1)[:-1] / np.maximum(counts, 1)
         self._history[1, -1], self._history[2, -1] = heard, self._covered[read.channels] | heard
-        self._times[-1], self._readings[-1] = time, (counts.sum(), len(column))
+        self._times[-1], self._surplus[-1] = time, loudness(dbm) @ ((column < strangers) - MIN_KNOWN_SHARE)
 
     def _judge_motion(self, time: float) -> None:
         recent_enough = max(self._model.reads, int((self._times >= time - LONGEST_WINDOW_S).sum()))

@@ -18,7 +18,12 @@ from roomprint.labeling.site import Site
 
 Arrays = dict[str, NDArray[Any]]
 
-MIN_KNOWN_SHARE = 0.2
+MIN_KNOWN_SHARE = 0.25
+
+
+def loudness(dbm: Floats) -> Floats:
+    """What a reading counts towards that share. From the next building, ours are the faint ones."""
+    return np.maximum(dbm + 100, 1)
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,8 @@ class Locator(ABC):
         offsets = windows.reads.offsets
         first, last = offsets[windows.ends + 1 - windows.sizes], offsets[windows.ends + 1]
         low = first.min()
-        surveyed = self.columns.of(windows.reads)[windows.reads.transmitter[low : last.max()]] >= 0
-        running = np.concatenate([[0], np.cumsum(surveyed)])
-        return running[last - low] - running[first - low] >= MIN_KNOWN_SHARE * (last - first)
+        span = slice(low, last.max())
+        surveyed = self.columns.of(windows.reads)[windows.reads.transmitter[span]] >= 0
+        surplus = loudness(windows.reads.dbm[span]) * (surveyed - MIN_KNOWN_SHARE)
+        running = np.concatenate([[0], np.cumsum(surplus)])
+        return running[last - low] >= running[first - low]
