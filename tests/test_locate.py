@@ -194,6 +194,9 @@ def test_mistakes_name_the_remedy(cli, model, model_file, tmp_path):
     assert "roomprint train -o" in cli("locate", tmp_path / "none", status=1).stderr
     assert "no survey or session" in cli("locate", model_file, "--replay", tmp_path / "none", status=1).stderr
     assert "collect --room" in cli("train", "--survey", tmp_path, "-o", tmp_path / "model", status=1).stderr
+    (table := tmp_path / "walk.csv").write_text("time,transmitter,rssi\n1,a,-50\n")
+    assert "roomprint import" in cli("locate", model_file, "--replay", table, status=1).stderr
+    assert "roomprint import" in cli("train", "--survey", table, "-o", tmp_path / "model", status=1).stderr
     unlabelled = stored(walk([(1, 1)] * 5), tmp_path / "unlabelled")
     assert (
         "roomprint label" in cli("train", "--survey", unlabelled, "-o", tmp_path / "model", status=1).stderr

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from roomprint.core.errors import RoomprintError
-from roomprint.core.folder import SurveyFolder
+from roomprint.core.errors import DamagedSessionError, RoomprintError
+from roomprint.core.folder import SESSION_SUFFIX, SurveyFolder
 from roomprint.core.reads import LABEL_COLUMNS, Bools, Reads
 from roomprint.core.session_reader import load_session, load_sessions
 from roomprint.labeling.edit_log import Corrections, Edit, corrections_of
@@ -99,7 +99,14 @@ def _tables(path: Path) -> Iterator[Reads]:
     folder = _survey_around(path)
     corrections = corrections_of(folder.path)
     if path.is_file():
-        session = load_session(path)
+        try:
+            session = load_session(path)
+        except DamagedSessionError as error:
+            if error.line > 1 or path.suffix == SESSION_SUFFIX:
+                raise
+            raise RoomprintError(
+                f"{path} is not a session. Add it to a survey with `roomprint import`."
+            ) from error
         corrected = corrections.get(session.sessions[0].id, Corrections())
         if corrected.discarded:
             raise RoomprintError(f"{path} was discarded. `roomprint label restore` brings it back.")
