@@ -1,6 +1,7 @@
 """`train` and `locate`, and tracking."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -98,6 +99,15 @@ def test_room_names_stay_text(cli, tmp_path):
     assert "Küche [red]\\x1b[2J" in plain
     assert "\x1b" not in plain + as_json
     assert json.loads(as_json.splitlines()[0])["room"] == STRANGE_NAME
+
+
+def test_a_room_name_that_the_pipe_cannot_carry_is_spelt_out(cli, tmp_path):
+    survey = stored(small_home(rooms={"厨房": (2, 2)}, positions=False), tmp_path / "s")
+    cli("train", "--survey", survey, "-o", tmp_path / "model")
+    for arguments in (["locate", tmp_path / "model", "--replay", survey], ["sessions", "--survey", survey]):
+        narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        printed = subprocess.check_output([sys.executable, "-m", "roomprint", *arguments], env=narrow)
+        assert b"\\u53a8\\u623f" in printed
 
 
 def test_a_model_of_regions_names_room_and_region(cli, tmp_path):

@@ -1,5 +1,6 @@
 """What all commands share: the survey option, progress lines, and errors without a traceback."""
 
+import io
 import logging
 import signal
 import sys
@@ -60,6 +61,8 @@ class Command(click.Command):
     """Shows the library's log, and turns a user's mistake into one message and a non-zero exit."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot carry every room name
         log = logging.getLogger("roomprint")
         log.handlers, log.propagate = [_SayHandler()], False
         log.setLevel(logging.INFO)
