@@ -41,12 +41,16 @@ class Auto(Locator):
     motion: Motion
 
     def _fit(self, windows: Windows, place: Ints, site: Site) -> None:
+        from threadpoolctl import threadpool_limits
+
         from roomprint.models.auto.training import Trainer
 
         used = windows.covered() & (self.places.of(windows.reads) >= 0)
         reads = windows.reads if used.all() else windows.reads.take(used)
-        trainer = Trainer(reads, self.places, self.columns, site, self.reads, self.settings.seed)
-        self.experts, self.blend, self.motion = trainer.train()
+        # The matrices are small: more threads only wait for each other, badly so on a busy machine.
+        with threadpool_limits(1):
+            trainer = Trainer(reads, self.places, self.columns, site, self.reads, self.settings.seed)
+            self.experts, self.blend, self.motion = trainer.train()
         self.notes += trainer.notes
 
     def beliefs(self, window: Summary) -> list[Belief]:
