@@ -43,13 +43,13 @@ class Follower:
         """The answer, and the place to report."""
         self._remember(read, time)
         self._judge_motion(time)
-        size = self._size
+        size, walking = self._size, self._unrest > 1
         beliefs = [self._model.experts[0].believe(self._window(size))]
         if self._filter:
-            beliefs.append(self._map_belief(self._filter))
-        answer = self._model.answer(beliefs, size, walking=self._unrest > 1)
+            beliefs.append(self._map_belief(self._filter, walking))
+        answer = self._model.answer(beliefs, size, walking)
         chances, place = answer.probabilities, int(answer.probabilities.argmax())
-        resting = size > self._model.reads and self._unrest <= 1
+        resting = size > self._model.reads and not walking
         if resting and self._place is not None and LOYALTY * chances[self._place] > chances[place]:
             place = self._place
         self._place = place
@@ -58,8 +58,7 @@ class Follower:
     def _window(self, size: int) -> Summary:
         return Summary(*self._history[:, -size:].sum(axis=1))
 
-    def _map_belief(self, walk: WalkFilter) -> Belief:
-        walking = self._unrest > 1
+    def _map_belief(self, walk: WalkFilter, walking: bool) -> Belief:
         self._since_walking = WALKING_READS if walking else self._since_walking + 1
         belief = self._model.experts[1].believe(self._window(min(self._size, self._since_walking)))
         if walking:

@@ -55,12 +55,10 @@ class Expert:
             )
         return match._replace(terms=np.vstack([match.terms, self.log_prior[match.states], votes]))
 
-    def weigh(self, match: Match) -> Belief:
+    def believe(self, window: Summary) -> Belief:
+        match = self.evidence(window)
         chance = softmax(self.weights @ match.terms)
         return Belief(match.states, chance, float(chance @ match.misfit))
-
-    def believe(self, window: Summary) -> Belief:
-        return self.weigh(self.evidence(window))
 
     def place_chances(self, states: Ints, chance: Floats, count: int) -> Floats:
         mass = chance[:, None] * self.shares.take(states, axis=0)

@@ -19,12 +19,11 @@ LIKE_A_REVISIT = 1.5
 MIN_RATE = 0.003
 
 
-def filled_rate(summary: Summary, smoothing: Floats | None = None) -> Floats:
+def filled_rate(summary: Summary) -> Floats:
     """Detection rates, where a row that never scanned a transmitter takes the rate of those that did."""
     scanned = summary.scanned > 0
     usual = summary.rate.sum(axis=0) / np.maximum(scanned.sum(axis=0), 1)
-    rate = np.where(scanned, summary.rate, usual).astype(np.float32)
-    return rate if smoothing is None else smoothing @ rate
+    return np.where(scanned, summary.rate, usual).astype(np.float32)
 
 
 def pool(summary: Summary, group: Ints, noise: ReadNoise) -> tuple[Floats, Floats]:

@@ -109,7 +109,7 @@ class MapMaker:
 
         nearest = distance.min(axis=0)
         closeness = np.exp(np.maximum((nearest - distance) / np.float32(self.spacing), -30))
-        rate = filled_rate(spots.summary, (closeness / closeness.sum(axis=0)).T).T
+        rate = ((closeness / closeness.sum(axis=0)).T @ filled_rate(spots.summary)).T
         variance = shrunk_mean(squares, counts, 25.0)
         bump = np.float32(max(BUMP_IN_PRECISIONS * self.precision, self.spacing))
         places, shares = self._plan.assign(self.nodes, spots.place, distance, self.spacing, self._step)
