@@ -237,3 +237,11 @@ def test_a_copied_session_file_counts_once(cli, survey, caplog):
     assert len(load_survey(survey).reads) == 8 * 30
     assert "second file" in caplog.text
     assert "copy.jsonl repeats a session" in cli("sessions", "--survey", survey).stdout
+
+
+def test_files_mended_in_notepad_keep_their_edits_and_rooms(label, survey):
+    label("discard", "C1-0-0")
+    for file in (survey / "edits.jsonl", *SurveyFolder(survey).session_files()):
+        file.write_text(file.read_text().strip(), "utf-8-sig", newline="\r\n")
+    label("discard", "C1-0-1")
+    assert existing_rooms(survey) == sorted(set(load_survey(survey).reads.room)) == ["C2", "C3", "C4"]

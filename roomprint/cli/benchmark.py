@@ -1,23 +1,16 @@
 """`roomprint benchmark`."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from roomprint.cli.common import Command, settings_options, survey_option
+from roomprint.cli.common import Command
+from roomprint.cli.options import cell_options, out_option, settings_options, survey_option
 from roomprint.core.errors import RoomprintError
 from roomprint.core.text import printable
 from roomprint.models.registry import MODELS
-
-
-def cell_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Where cells run."""
-    jobs = click.option("--jobs", type=click.IntRange(1), help="Cells to run at once.  [default: every core]")
-    scheduler = click.option("--scheduler", metavar="tcp://HOST:PORT", help="Run on this Dask cluster.")
-    return jobs(scheduler(command))
 
 
 def _names(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...] | None:
@@ -36,9 +29,7 @@ def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> floa
 
 @click.command("benchmark", cls=Command)
 @survey_option
-@click.option(
-    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."
-)
+@out_option
 @click.option(
     "--models",
     metavar="A,B",

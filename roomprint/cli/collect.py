@@ -7,19 +7,10 @@ from typing import Any
 
 import click
 
-from roomprint.cli.common import Command, say, stopping_cleanly, survey_option
-
-
-def parse_position(
-    _: click.Context, __: click.Parameter, text: str | None
-) -> tuple[float | None, float | None]:
-    if text is None:
-        return None, None
-    try:
-        x, y = map(float, text.strip("() ").replace(";", " ").replace(",", " ").split())
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not two numbers in metres, such as 3.5,2.") from None
-    return x, y
+from roomprint.cli.common import Command, say, stopping_cleanly
+from roomprint.cli.options import parse_position, survey_option
+from roomprint.core.records import DEFAULT_INTERVAL_S, Labels
+from roomprint.core.text import printable
 
 
 def _next_key(room: str) -> str:
@@ -37,8 +28,6 @@ def _next_key(room: str) -> str:
 
 
 def _guide(rooms: Sequence[str], in_first_room: bool) -> Iterator[str]:
-    from roomprint.core.text import printable
-
     for number, room in enumerate(rooms):
         key = "" if in_first_room and not number else _next_key(printable(room))
         if key == "q":
@@ -58,7 +47,11 @@ def _guide(rooms: Sequence[str], in_first_room: bool) -> Iterator[str]:
     "--duration", metavar="TIME", help="For each room, such as 90s or 5m.  [default: 3m, or a whole replay]"
 )
 @click.option(
-    "--interval", type=float, default=0.4, show_default=True, help="Seconds from one read to the next."
+    "--interval",
+    type=float,
+    default=DEFAULT_INTERVAL_S,
+    show_default=True,
+    help="Seconds from one read to the next.",
 )
 @click.option(
     "--radio", type=click.Choice(["wifi", "ble", "both"], case_sensitive=False), help="[default: wifi]"
@@ -95,7 +88,6 @@ def command(
     from roomprint.collector.replay import replay_visit
     from roomprint.collector.visit import record_visit, rooms_to_walk
     from roomprint.core.durations import parse_duration
-    from roomprint.core.records import Labels
 
     options = {name: value for name, value in flags.items() if value is not None}
     if duration is not None:

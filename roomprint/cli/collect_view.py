@@ -12,7 +12,7 @@ import click
 from roomprint.cli.common import say
 from roomprint.collector.recorder import Visit, Watcher
 from roomprint.core.records import Labels, Read, Reading
-from roomprint.core.text import printable
+from roomprint.core.text import counted, printable
 
 REDRAW_S, PLAIN_LINE_S = 0.2, 5.0
 SHOWN_FOR_S = 10.0
@@ -31,13 +31,9 @@ def _title(visit: Visit) -> str:
     return f"{_place_name(visit.header.labels)} ({visit.header.backend}{mark})"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def _tally(visit: Visit) -> str:
-    fresh = f"{_count(visit.reads, 'fresh read')} in {_count(visit.ticks, 'tick')}"
-    return f"{fresh}, {_count(len(visit.transmitters), 'transmitter')}"
+    fresh = f"{counted(visit.reads, 'fresh read', 'd')} in {counted(visit.ticks, 'tick', 'd')}"
+    return f"{fresh}, {counted(len(visit.transmitters), 'transmitter')}"
 
 
 def _status(visit: Visit) -> str:

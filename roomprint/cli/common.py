@@ -1,29 +1,17 @@
-"""What all commands share: the survey option, progress lines, and errors without a traceback."""
+"""How every command runs: progress lines, signals, and errors without a traceback."""
 
 import io
 import logging
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.limits import MAX_WINDOW_READS
 from roomprint.core.text import printable
-
-survey_option = click.option(
-    "--survey",
-    type=click.Path(path_type=Path),
-    default="survey",
-    envvar="ROOMPRINT_SURVEY",
-    show_default=True,
-    show_envvar=True,
-    help="The survey folder.",
-)
 
 
 def _harmless(message: str) -> str:
@@ -74,25 +62,3 @@ class Command(click.Command):
             raise click.ClickException(_harmless(str(error))) from error
         finally:
             log.handlers, log.propagate = [], True
-
-
-def settings_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The fields of `Settings`, for the commands that train."""
-    whole = click.IntRange(0)
-    options = [
-        click.option("--target", type=click.Choice(["room", "region"]), default="room", show_default=True),
-        click.option(
-            "--reads",
-            type=click.IntRange(1, MAX_WINDOW_READS),
-            help="Reads in a window.  [default: the model's]",
-        ),
-        click.option("--max-transmitters", type=whole, help="The most that a network takes; 0 takes all."),
-        click.option("--max-steps", type=whole, help="The most that a network trains; 0 sets no bound."),
-        click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True),
-        click.option(
-            "--device", default="cpu", show_default=True, help="Where networks train: cpu, cuda or mps."
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command

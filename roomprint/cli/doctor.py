@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from roomprint.cli.common import Command
-from roomprint.core.text import printable
+from roomprint.core.text import counted, printable
 
 if TYPE_CHECKING:
     from roomprint.collector.choose import Radios
@@ -25,7 +25,7 @@ def _lines(names: list[str], found: Diagnosis) -> Iterator[str]:
         each = f", each every {found.seconds_between_readings:g} s" if found.seconds_between_readings else ""
         yield f"  {title}: works" + (f" ({'; '.join(marks)})" if marks else "")
         yield f"    {found.fresh_per_second:g} fresh reads a second, {found.fresh_share:.0%} of ticks"
-        yield f"    {found.transmitters} transmitter{'s' * (found.transmitters != 1)}{each}"
+        yield f"    {counted(found.transmitters, 'transmitter')}{each}"
     if found.remedy:
         yield f"    {'Tip' if found.works else 'Fix'}: {found.remedy}"
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from roomprint.cli.common import Command, say, survey_option
-
-FILE = click.Path(dir_okay=False, path_type=Path)
+from roomprint.cli.common import Command, say
+from roomprint.cli.options import FILE, survey_option
 
 
 @click.command("export", cls=Command)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from roomprint.cli.common import Command, say, survey_option
+from roomprint.cli.common import Command, say
+from roomprint.cli.options import survey_option
 from roomprint.dataset.public.catalogue import DATA_SETS, PARTS
 
 CHOICES = "\n\n".join(f"{each.name}: {each.about}." for each in DATA_SETS.values())

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from roomprint.cli.common import Command, survey_option
+from roomprint.cli.common import Command
+from roomprint.cli.options import survey_option
 from roomprint.core.records import DEFAULT_INTERVAL_S
 from roomprint.dataset.importing.options import FORMATS, SCALES, TIME_UNITS, ImportOptions
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from roomprint.cli.collect import parse_position
-from roomprint.cli.common import Command, survey_option
+from roomprint.cli.common import Command
+from roomprint.cli.options import parse_position, survey_option
 from roomprint.core.text import printable
 
 if TYPE_CHECKING:

@@ -6,16 +6,14 @@ from typing import Any
 import click
 
 from roomprint.benchmark.papers import PAPERS
-from roomprint.cli.benchmark import cell_options
 from roomprint.cli.common import Command
+from roomprint.cli.options import cell_options, device_option, out_option, seed_option
 from roomprint.core.text import printable
 
 
 @click.command("reproduce", cls=Command)
 @click.argument("paper", type=click.Choice(list(PAPERS), case_sensitive=False))
-@click.option(
-    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."
-)
+@out_option
 @click.option("--quick", is_flag=True, help="Run a part, in under 3 minutes, and say what was cut.")
 @click.option(
     "--survey",
@@ -26,8 +24,8 @@ from roomprint.core.text import printable
     "kurtosis-cnn: also test kurtosis on it; may be repeated.",
 )
 @click.option("--epochs", type=click.IntRange(1), help="Train each of the paper's networks this long.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-@click.option("--device", default="cpu", show_default=True, help="Where networks train: cpu, cuda or mps.")
+@seed_option
+@device_option
 @cell_options
 def command(
     paper: str, out: Path, surveys: tuple[Path, ...], jobs: int | None, scheduler: str | None, **choices: Any

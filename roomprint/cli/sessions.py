@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from roomprint.cli.common import Command, survey_option
-from roomprint.core.text import printable
+from roomprint.cli.common import Command
+from roomprint.cli.options import survey_option
+from roomprint.core.moments import utc_moment
+from roomprint.core.text import counted, printable
 
 if TYPE_CHECKING:
     from roomprint.labeling.inventory import SessionSummary
@@ -27,8 +28,8 @@ def _some(names: Sequence[str], plural: str) -> str:
 def _started(time: float | None) -> str:
     if time is None:
         return "-"
+    moment = utc_moment(time)
     # Windows has no local time before 1970, where recordings on a relative clock lie.
-    moment = datetime.fromtimestamp(0, UTC) + timedelta(seconds=max(0, time))
     return f"{moment.astimezone() if moment.year > 1970 else moment:%Y-%m-%d %H:%M}"
 
 
@@ -66,7 +67,7 @@ def _totals(summaries: Sequence[SessionSummary]) -> str:
         "read": sum(each.reads for each in used),
     }
     others = Counter(each.status for each in summaries if each.status != "ok")
-    in_use = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    in_use = ", ".join(counted(count, noun) for noun, count in counts.items())
     return "; ".join([f"In use: {in_use}", *(f"{count} {status}" for status, count in others.items())]) + "."
 
 

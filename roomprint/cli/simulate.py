@@ -8,6 +8,7 @@ import click
 
 from roomprint.cli.common import Command
 from roomprint.core.addresses import normal_id
+from roomprint.core.limits import MAX_METRES
 from roomprint.core.text import printable
 from roomprint.labeling.site import Anchor
 
@@ -23,7 +24,7 @@ def _placed(_context: click.Context, _option: click.Parameter, texts: tuple[str,
             anchor = Anchor(float(x), float(y), floor=int(",".join(floor)) if floor else None)
         except ValueError:
             anchor = None
-        if not (name.strip() and anchor and math.hypot(anchor.x, anchor.y) < 1e9):
+        if not (name.strip() and anchor and math.hypot(anchor.x, anchor.y) < MAX_METRES):
             raise click.BadParameter(f"{text!r} is not NAME=X,Y or NAME=X,Y,FLOOR, such as hall=3.5,7.")
         placed[normal_id(name.strip())] = anchor
     return placed

@@ -5,11 +5,10 @@ from typing import Any
 
 import click
 
-from roomprint.cli.common import Command, say, settings_options, survey_option
+from roomprint.cli.common import Command, say
+from roomprint.cli.options import FILE, settings_options, survey_option
 from roomprint.core.text import printable
 from roomprint.models.registry import DEFAULT_MODEL, MODELS
-
-FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command("train", cls=Command)

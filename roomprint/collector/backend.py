@@ -1,12 +1,12 @@
 """What a radio back end owes the scan clock."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import Enum
 from typing import ClassVar
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.records import Origin, Radio, Read
+from roomprint.core.records import Channels, Origin, Radio, Read
 
 
 class Reason(Enum):
@@ -28,6 +28,15 @@ class RadioUnavailableError(RoomprintError):
 
 
 NOTHING_YET = Read((), channels=())
+
+
+def all_covered(channel_sets: Iterable[Channels]) -> Channels:
+    covered: set[int] = set()
+    for channels in channel_sets:
+        if channels is None:
+            return None
+        covered.update(channels)
+    return tuple(sorted(covered))
 
 
 class Backend(ABC):

@@ -6,10 +6,10 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from roomprint.collector.backend import Backend, RadioUnavailableError, Reason
+from roomprint.collector.backend import Backend, RadioUnavailableError, Reason, all_covered
 from roomprint.collector.choose import Radios, candidates, first_working
 from roomprint.core.errors import RoomprintError
-from roomprint.core.records import DEFAULT_INTERVAL_S, Origin, Read, Reading, is_possible_level
+from roomprint.core.records import DEFAULT_INTERVAL_S, Channels, Origin, Read, Reading, is_possible_level
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +21,6 @@ LONG_SILENCE_S = 12.0
 LONG_PAUSE_S = 10.0
 CLOCK_STEP_S = 0.5
 RADIO_NAMES = {"wifi": "WiFi", "ble": "Bluetooth"}
-
-Channels = tuple[int, ...] | None
 
 
 def uptime() -> float:
@@ -37,15 +35,6 @@ def uptime() -> float:
 def check_interval(interval: float) -> None:
     if not MIN_INTERVAL_S <= interval <= MAX_INTERVAL_S:
         raise RoomprintError(f"The interval is {MIN_INTERVAL_S} to {MAX_INTERVAL_S:.0f} s, not {interval:g}.")
-
-
-def _union(channel_sets: Iterable[Channels]) -> Channels:
-    covered: set[int] = set()
-    for channels in channel_sets:
-        if channels is None:
-            return None
-        covered.update(channels)
-    return tuple(sorted(covered))
 
 
 class _Timeline:
@@ -134,7 +123,7 @@ class LiveReads:
             self._covered = ()
             return Read((), ())  # there is no telling on which side of the jump these were heard
         # A scan that heard nothing cannot be stored alone, so the next read says that it was made.
-        self._covered = _union([self._covered, *(read.channels for read in polled)])
+        self._covered = all_covered([self._covered, *(read.channels for read in polled)])
         readings = self._timeline.admit(reading for read in polled for reading in read.readings)
         read = Read(readings, self._covered)
         if readings:

@@ -10,6 +10,7 @@ from pathlib import Path
 from roomprint.collector.plan import extend_plan
 from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
+from roomprint.core.moments import id_stamp
 from roomprint.core.records import NO_LABELS, Labels, Read, SessionHeader
 from roomprint.core.session_writer import SessionEncoder
 
@@ -35,13 +36,9 @@ Watcher = Callable[[Visit, Read], None]
 """Called at every tick, with a read that is empty where nothing fresh arrived."""
 
 
-def _stamp(unix_time: float) -> str:
-    return time.strftime("%Y%m%d-%H%M%S", time.gmtime(max(0.0, unix_time)))
-
-
 def sessions_begun_at(folder: SurveyFolder, unix_time: float) -> list[Path]:
     """The sessions recorded or replayed here whose first read fell in that second."""
-    return [file for file in folder.session_files() if file.name.startswith(_stamp(unix_time))]
+    return [file for file in folder.session_files() if file.name.startswith(id_stamp(unix_time))]
 
 
 class _Recorder:
@@ -64,7 +61,7 @@ class _Recorder:
 
     def _create(self, read: Read) -> None:
         header = replace(
-            self._visit.header, id=f"{_stamp(read.time)}-{os.urandom(3).hex()}", labels=read.labels
+            self._visit.header, id=f"{id_stamp(read.time)}-{os.urandom(3).hex()}", labels=read.labels
         )
         self._encoder = SessionEncoder(header)
         path = self._folder.create_session(header.id, [self._encoder.header(), self._encoder.read(read)])
@@ -81,9 +78,8 @@ class _Recorder:
         except OSError:
             file.truncate(whole)
             raise
-        if (
-            time.monotonic() - self._synced > SYNC_EVERY_S
-        ):  # against a flat battery; a killed process loses nothing
+        # Against a flat battery; a killed process loses nothing.
+        if time.monotonic() - self._synced > SYNC_EVERY_S:
             os.fsync(file.fileno())
             self._synced = time.monotonic()
 

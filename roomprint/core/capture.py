@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import math
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.limits import MAX_UNPACKED_BYTES
+from roomprint.core.limits import MAX_UNIX_SECONDS, MAX_UNPACKED_BYTES
 from roomprint.core.pcap import SIGNATURE_BYTES, DamagedCaptureError, Packet, has_signature, packets
 from roomprint.core.radio_frames import RADIOTAP_LINK_TYPE, read_frame
 from roomprint.core.records import DEFAULT_INTERVAL_S, Read, Reading
@@ -18,7 +19,6 @@ log = logging.getLogger(__name__)
 
 REORDER_S = 5.0
 """Captures from several radios interleave them in bursts, so packets may come this much out of order."""
-LATEST_TIME = 1e11
 GZIP_ERRORS = (gzip.BadGzipFile, zlib.error, EOFError)
 
 
@@ -41,7 +41,7 @@ def _read(readings: list[Reading], tuned: set[int]) -> Read:
 def packet_reads(stream: Iterable[Packet], interval: float) -> Iterator[Read]:
     """One read for each tick in which an access point was heard, covering the channels tuned to in it."""
     pending: dict[int, tuple[list[Reading], set[int]]] = {}
-    start, closed, lag = None, -LATEST_TIME, REORDER_S / interval + 1
+    start, closed, lag = None, -math.inf, REORDER_S / interval + 1
     count = kept = radiotap = 0
     for link_type, time, frame, whole in stream:
         count += 1
@@ -50,7 +50,7 @@ def packet_reads(stream: Iterable[Packet], interval: float) -> Iterator[Read]:
         radiotap += 1
         if (heard := read_frame(frame, whole)) is None:
             continue
-        if not 0 <= time < LATEST_TIME:
+        if not 0 <= time < MAX_UNIX_SECONDS:
             raise DamagedCaptureError(f"packet {count} has an impossible time")
         if start is None:
             start = time

@@ -23,14 +23,6 @@ def typed(values: tuple[Any, ...], *kinds: tuple[type, ...]) -> bool:
     return all(map(tuple.__contains__, kinds, map(type, values)))
 
 
-def is_json(line: bytes) -> bool:
-    try:
-        orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return False
-    return True
-
-
 def cause_of(error: Exception) -> str:
     if isinstance(error, orjson.JSONDecodeError):
         return "not valid JSON"

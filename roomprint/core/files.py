@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+AnyPath = str | os.PathLike[str]
+
 
 def give_to_invoking_user(path: Path) -> None:
     """Under sudo, hand a new file to the person who ran the command."""

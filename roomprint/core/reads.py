@@ -12,13 +12,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.core.records import Labels, Read, Reading, SessionHeader, Transmitter
+from roomprint.core.records import Channels, Labels, Read, Reading, SessionHeader, Transmitter
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 Texts = NDArray[np.object_]
-Channels = tuple[int, ...] | None
 Key = TypeVar("Key", bound=Hashable)
 
 LABEL_COLUMNS = Labels._fields
@@ -145,6 +144,11 @@ class Reads:
         """[read], how many readings it holds."""
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def session_bounds(self) -> Ints:
+        """Session `i` owns the reads `session_bounds[i]:session_bounds[i + 1]`."""
+        return np.searchsorted(self.session, np.arange(len(self.sessions) + 1))
+
     @cached_property
     def read_of_reading(self) -> Ints:
         return np.repeat(np.arange(len(self), dtype=np.int32), self.counts)
@@ -179,8 +183,8 @@ class Reads:
         return replace(thinned, sequence=sequence, time=newest)
 
     def by_session(self) -> Iterator[Reads]:
-        bounds = np.searchsorted(self.session, np.arange(len(self.sessions) + 1))
-        return (self.take(np.arange(first, last)) for first, last in pairwise(bounds) if last > first)
+        bounds = pairwise(self.session_bounds)
+        return (self.take(np.arange(first, last)) for first, last in bounds if last > first)
 
     def label_changes(self) -> Bools:
         """[read], whether its labels differ from those of the read before."""

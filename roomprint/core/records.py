@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 Origin = Literal["recorded", "emulated", "imported", "simulated"]
 Radio = Literal["wifi", "ble"]
+Channels = tuple[int, ...] | None
 
 DEFAULT_INTERVAL_S = 0.4
 
@@ -48,7 +49,7 @@ class Read(NamedTuple):
     """The fresh readings of one tick."""
 
     readings: tuple[Reading, ...]
-    channels: tuple[int, ...] | None = None
+    channels: Channels = None
     """The WiFi channels covered, in MHz. None means all of them; empty means that WiFi was not scanned."""
     labels: Labels = NO_LABELS
 

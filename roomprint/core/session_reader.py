@@ -1,6 +1,5 @@
 """Reading session files, a block of lines at a time so that long sessions stream."""
 
-import codecs
 import logging
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -19,10 +18,10 @@ from roomprint.core.fields import (
     cause_of,
     checked_labels,
     checked_transmitter,
-    is_json,
     require,
     typed,
 )
+from roomprint.core.json_lines import whole_lines, without_mark
 from roomprint.core.limits import MAX_LINE_BYTES, MAX_UNIX_SECONDS
 from roomprint.core.reads import Reads, factorize, label_columns, offsets_of
 from roomprint.core.records import Labels, Origin, SessionHeader, Transmitter, is_possible_level
@@ -39,7 +38,7 @@ TOO_LONG = f"longer than the limit of {MAX_LINE_BYTES} bytes"
 def _header(path: Path, line: bytes) -> SessionHeader:
     try:
         require(len(line) <= MAX_LINE_BYTES, TOO_LONG)
-        fields = orjson.loads(line.removeprefix(codecs.BOM_UTF8))
+        fields = orjson.loads(without_mark(line))
         require(fields.pop("format") == FORMAT_NAME, "not a roomprint session")
         if (version := fields.pop("version")) > FORMAT_VERSION:
             raise RoomprintError(f"{path} has session format {version!r}. Upgrade roomprint to read it.")
@@ -152,12 +151,6 @@ class _Decoder:
         return reads
 
 
-def _whole_lines(text: bytes) -> list[bytes]:
-    *lines, last = text.split(b"\n")
-    # A crash tears the last line. An editor may only have dropped its newline.
-    return [*lines, last] if len(last) > MAX_LINE_BYTES or (last and is_json(last)) else lines
-
-
 def _read_header(path: Path, file: BinaryIO) -> SessionHeader:
     return _header(path, file.readline(MAX_LINE_BYTES + 1))
 
@@ -173,7 +166,7 @@ def stream_session(path: Path) -> Iterator[Reads]:
         decoder = _Decoder(_read_header(path, file))
         lines_before = 1
         while text := file.read(BLOCK_BYTES):
-            lines = _whole_lines(text + file.readline(MAX_LINE_BYTES + 1))
+            lines = whole_lines(text + file.readline(MAX_LINE_BYTES + 1))
             try:
                 yield decoder.decode(lines)
             except MALFORMED:
@@ -206,7 +199,7 @@ def _together(texts: dict[Path, bytes]) -> Iterator[Reads]:
     try:
         block = _Block({})
         for path, text in texts.items():
-            first, *lines = _whole_lines(text)
+            first, *lines = whole_lines(text)
             header = _header(path, first)
             block.add(header, header.labels, lines)
         reads = block.table()

@@ -130,7 +130,7 @@ class _Splitter:
     def _turns(self) -> tuple[Ints, Ints]:
         """[session], its turn in time; and the same, shared by sessions that ran on at one spot."""
         reads = self.reads
-        bounds = np.searchsorted(reads.session, np.arange(len(reads.sessions) + 1))
+        bounds = reads.session_bounds
         order = np.argsort(reads.time[bounds[:-1]], kind="stable")
         last, first = bounds[1:][order[:-1]] - 1, bounds[:-1][order[1:]]
         pause = reads.time[first] - reads.time[last]

@@ -9,8 +9,9 @@ from typing import Any, Literal, get_args
 import orjson
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.fields import MALFORMED, NUMBER, TEXT, cause_of, checked_labels, is_json, require, typed
+from roomprint.core.fields import MALFORMED, NUMBER, TEXT, cause_of, checked_labels, require, typed
 from roomprint.core.files import give_to_invoking_user
+from roomprint.core.json_lines import is_json, whole_lines, without_mark
 from roomprint.core.records import Labels
 
 LOG_NAME = "edits.jsonl"
@@ -60,10 +61,8 @@ def read_edits(survey: Path) -> list[Edit]:
     path = survey / LOG_NAME
     if not path.is_file():
         return []
-    *lines, last = path.read_bytes().split(b"\n")
     edits = []
-    # A crash tears the last line. An editor may only have dropped its newline.
-    for number, line in enumerate([*lines, last] if is_json(last) else lines, 1):
+    for number, line in enumerate(whole_lines(without_mark(path.read_bytes())), 1):
         try:
             if line.strip():
                 edits.append(_parse(line))
@@ -87,7 +86,7 @@ def append_edits(survey: Path, edits: Sequence[Edit]) -> None:
     with open(path, "ab+", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         give_to_invoking_user(path)
         file.seek(0)
-        if last := file.read().rpartition(b"\n")[2]:
+        if last := without_mark(file.read()).rpartition(b"\n")[2]:
             if not is_json(last):
                 file.truncate(file.tell() - len(last))
             else:

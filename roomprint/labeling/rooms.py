@@ -12,6 +12,7 @@ import orjson
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
+from roomprint.core.json_lines import without_mark
 from roomprint.labeling.edit_log import Corrections, corrections_of
 from roomprint.labeling.site_file import load_site
 
@@ -25,7 +26,7 @@ def _session_rooms(file: Path, corrections: Mapping[str, Corrections]) -> list[s
     """Searches the bytes instead of decoding the reads, which keeps `collect` quick to start."""
     try:
         with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            corrected = corrections.get(orjson.loads(content.readline())["id"], Corrections())
+            corrected = corrections.get(orjson.loads(without_mark(content.readline()))["id"], Corrections())
             rooms = [orjson.loads(name) for name in dict.fromkeys(ROOM_FIELD.findall(content, 0))]
     except (OSError, ValueError, TypeError, KeyError):
         return []  # whatever loads the session reports its damage

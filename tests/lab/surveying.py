@@ -41,3 +41,17 @@ def check_walk(session, routers, steps, times):
     assert matched >= {
         (step, router) for step, levels in enumerate(steps) for router, dbm in enumerate(levels) if dbm
     }
+
+
+def stored(guest):
+    (session,) = sessions(guest)
+    return session
+
+
+def levels(reads, start=0, end=float("inf")):
+    found = {}
+    for read in reads.records():
+        for transmitter, dbm, time in read.readings:
+            if start <= time <= end:
+                found.setdefault(transmitter.id, set()).add(dbm)
+    return found

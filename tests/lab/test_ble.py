@@ -5,8 +5,7 @@ import json
 import pytest
 
 from lab.beacons import eddystone, eddystone_id, gadget, ibeacon, ibeacon_id
-from tests.lab.levels import levels, stored
-from tests.lab.surveying import start_collect
+from tests.lab.surveying import levels, start_collect, stored
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from tests.lab.levels import levels, stored
-from tests.lab.surveying import LEVELS, SURVEY, start_collect
+from tests.lab.surveying import LEVELS, SURVEY, levels, start_collect, stored
 
 
 def test_scapy_hops_and_records_the_levels_set(guest):

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Collection
 
-from roomprint.collector.backend import Backend, RadioUnavailableError, Reason
+from roomprint.collector.backend import Backend, RadioUnavailableError, Reason, all_covered
 from roomprint.core.records import DEFAULT_INTERVAL_S, Read
 
 START_TIMEOUT_S = 45.0
@@ -58,9 +58,7 @@ class ThreadedBackend(Backend):
             raise self._fault
         parts = [self._heard.popleft() for _ in range(len(self._heard))]
         readings = tuple(reading for part in parts for reading in part.readings)
-        if any(part.channels is None for part in parts):
-            return Read(readings)
-        return Read(readings, tuple(sorted({mhz for part in parts for mhz in part.channels or ()})))
+        return Read(readings, all_covered(part.channels for part in parts))
 
     def stop(self) -> None:
         self._stopping.set()

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.files import replacing
+from roomprint.core.files import AnyPath, replacing
 from roomprint.dataset.exporting.long_table import anchor_table, long_table
 from roomprint.dataset.exporting.pseudonyms import KEY_NAME, Pseudonyms
 from roomprint.dataset.exporting.tensors import write_tensors
 from roomprint.dataset.windows import DEFAULT_READS, make_windows
 from roomprint.labeling.survey import load_survey
 
-AnyPath = str | os.PathLike[str]
 SUFFIXES = (".csv", ".csv.gz", ".npz")
 GZIP_LEVEL = 4
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from roomprint.core.reads import LABEL_COLUMNS, Channels, Floats, Ints, Reads, Texts, factorize
-from roomprint.core.records import SessionHeader
+from roomprint.core.reads import LABEL_COLUMNS, Floats, Ints, Reads, Texts, factorize
+from roomprint.core.records import Channels, SessionHeader
 from roomprint.dataset.cell_text import to_cell
 from roomprint.labeling.site import Anchor
 

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import numpy as np
@@ -11,12 +10,12 @@ import orjson
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
+from roomprint.core.moments import id_stamp
 from roomprint.core.reads import Reads
 from roomprint.core.session_reader import load_session
 from roomprint.dataset.importing.options import ImportOptions
 
 NAMING_READS = 10
-EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def _made_up_id(reads: Reads, first: int, last: int, by_room: bool) -> str:
@@ -29,11 +28,11 @@ def _made_up_id(reads: Reads, first: int, last: int, by_room: bool) -> str:
     digest = hashlib.sha256(orjson.dumps(content)).hexdigest()[:8]
     if not header.real_times:
         return f"scan{int(reads.time[first]) + 1:06}-{digest}"
-    return f"{EPOCH + timedelta(seconds=max(0, reads.time[first])):%Y%m%d-%H%M%S}-{digest}"
+    return f"{id_stamp(reads.time[first])}-{digest}"
 
 
 def _bounds(reads: Reads) -> Iterator[tuple[int, int]]:
-    return pairwise(np.searchsorted(reads.session, np.arange(len(reads.sessions) + 1)).tolist())
+    return pairwise(reads.session_bounds.tolist())
 
 
 def with_ids(reads: Reads, options: ImportOptions) -> Reads:

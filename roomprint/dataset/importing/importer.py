@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.files import AnyPath
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.reads import Reads, factorize
+from roomprint.core.text import counted
 from roomprint.dataset.importing.anchors import read_anchors
 from roomprint.dataset.importing.formats import read_file
 from roomprint.dataset.importing.headings import listed
@@ -22,8 +24,6 @@ from roomprint.labeling.site import Anchor
 from roomprint.labeling.site_file import add_transmitters
 
 log = logging.getLogger(__name__)
-
-AnyPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,13 @@ class Imported:
         return cls(sessions, sum(map(len, added)), sum(len(each.dbm) for each in added), present, impossible)
 
     def __str__(self) -> str:
-        def many(count: int, noun: str) -> str:
-            return f"{count:,} {noun}{'s' * (count != 1)}"
-
-        added = (
-            f"{many(self.sessions, 'session')}, {many(self.reads, 'read')}, {many(self.readings, 'reading')}"
-        )
+        sizes = self.sessions, self.reads, self.readings
+        added = ", ".join(map(counted, sizes, ("session", "read", "reading")))
         parts = [f"Imported {added}." if self.sessions else "Imported no new sessions."]
         if self.sessions_present:
-            parts.append(f"The survey already had {many(self.sessions_present, 'session')}.")
+            parts.append(f"The survey already had {counted(self.sessions_present, 'session')}.")
         if self.impossible_levels:
-            parts.append(f"Dropped {many(self.impossible_levels, 'impossible level')}.")
+            parts.append(f"Dropped {counted(self.impossible_levels, 'impossible level')}.")
         return " ".join(parts)
 
 
