@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -108,3 +109,17 @@ def test_a_refused_export_keeps_the_old_file(cli, survey, tmp_path, monkeypatch)
     monkeypatch.setattr("roomprint.dataset.exporting.tensors.MAX_UNPACKED_BYTES", 100)
     assert "--stride" in cli("export", "--survey", survey, "-o", old, status=1).output
     assert (old.read_text(), set(tmp_path.iterdir())) == ("old", {old, survey})
+
+
+@pytest.mark.parametrize("flag", ["--transmitters", "--key"])
+def test_one_file_cannot_serve_twice(cli, survey, tmp_path, flag):
+    (file := tmp_path / "out.csv").write_text("k" * 64)
+    assert "same file" in cli("export", "--survey", survey, "-o", file, flag, file, status=1).output
+    assert file.read_text() == "k" * 64
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
+def test_only_an_ordinary_file_is_replaced(cli, survey, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.csv")
+    assert "ordinary file" in cli("export", "--survey", survey, "-o", pipe, status=1).output
+    assert pipe.is_fifo()

@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import sys
 
 import pytest
 
@@ -79,6 +80,12 @@ def test_whereami(cli, write, survey):
         "already had 1"
         in cli("import", *folder.glob("*.txt"), "--survey", survey, "--scale", "percent").output
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a file name")
+def test_a_whereami_room_must_be_text(cli, write, survey):
+    file = write("w/K\udcfcche.txt", '{"net aa:bb:cc:00:00:01": 80}')
+    assert "name a room" in cli("import", file, "--survey", survey, "--scale", "percent", status=1).output
 
 
 @pytest.mark.parametrize("kind", ["pcap", "pcapng"])

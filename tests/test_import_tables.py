@@ -162,6 +162,7 @@ REFUSED = {
     "row numbers or rooms": ("1,-50,-60\n2,-51,-61\n3,-52,-62\n", "--header"),
     "legacy encoding": (LONG.encode("cp1252"), "--encoding cp1252"),
     "empty": ("", "empty"),
+    "one endless read": ("read,transmitter,rssi\n" + f"1,{'a' * 1000},-50\n" * 5000, "tell the scans apart"),
     "header only": (HEADER, "no readings"),
     "endless line": ("a" * (5 * 2**20), "limit of 4 MiB"),
 }
@@ -197,7 +198,7 @@ def test_impossible_levels_are_dropped_and_counted(run):
     assert scans(run.survey) == SCANS
 
 
-@pytest.mark.parametrize("unheard", ["", "100", "0", "-100", "-110", "-200", "NaN"])
+@pytest.mark.parametrize("unheard", ["", "100", "0", "-100", "-110", "-200", "NaN", "#N/A ", "NA "])
 def test_wide_table_with_any_mark_for_unheard(run, unheard):
     text = WIDE.replace(",,", f",{unheard},").replace(",\n", f",{unheard}\n")
     assert "impossible" not in run(text)

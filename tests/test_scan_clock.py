@@ -47,6 +47,12 @@ def test_stale_and_impossible_readings_are_dropped(clock):
         assert [reading.dbm for reading in next(iter(live)).readings] == [-50]
 
 
+def test_whatever_levels_a_back_end_gives_the_session_opens(clock, tmp_path):
+    levels = {1: np.float32(-50.25), 2: -0.001, 3: -126.999, 4: np.float64(-60.5)}
+    record_visit(tmp_path, "C1", duration=1.6, backend=Scripted(clock, levels.get))
+    assert load_survey(tmp_path).reads.dbm.tolist() == [-50.25, -60.5]
+
+
 def test_a_scan_that_heard_nothing_shows_in_the_next_read(clock):
     script = {1: Read((), (2437,)), 2: None, 3: -50, 4: -50}
     with live_reads(backend=Scripted(clock, script.get)) as live:

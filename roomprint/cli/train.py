@@ -7,6 +7,7 @@ import click
 
 from roomprint.cli.common import Command, say
 from roomprint.cli.options import FILE, settings_options, survey_option
+from roomprint.core.files import check_distinct
 from roomprint.core.text import printable
 from roomprint.models.registry import DEFAULT_MODEL, MODELS
 
@@ -29,8 +30,7 @@ def command(survey: Path, output: Path, model: str, onnx: Path | None, **setting
         from roomprint.models.onnx_export import check_exportable, export_onnx
 
         check_exportable(model)
-        if onnx.resolve() == output.resolve():
-            raise click.UsageError("-o and --onnx name the same file. Give each its own.")
+        check_distinct(output, onnx)
     locator = train(survey, model, Settings(**settings))
     for note in locator.notes:
         say(note)

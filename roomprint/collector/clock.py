@@ -61,7 +61,8 @@ class _Timeline:
         fresh = [
             reading._replace(time=reading.time + self._shift) if self._shift else reading
             for reading in readings
-            if is_possible_level(reading.dbm) and self._began - self._shift <= reading.time <= latest
+            if is_possible_level(round(reading.dbm, 2))  # as it will be stored
+            and self._began - self._shift <= reading.time <= latest
         ]
         self._waiting += fresh
         newest = max((reading.time for reading in self._waiting), default=0.0)

@@ -15,6 +15,7 @@ from roomprint.core.capture import capture_reads, is_capture
 from roomprint.core.errors import DamagedSessionError, RoomprintError
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.records import DEFAULT_INTERVAL_S, NO_LABELS, Labels, Read, SessionHeader
+from roomprint.core.text import check_storable
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ def replay_visit(
     `speed` 1 follows on the clock. `interval` cuts a capture into reads.
     """
     check_duration(duration)
+    check_storable(device, "device")
     if not speed > 0:
         raise RoomprintError(f"The speed is more than 0, not {speed:g}.")
     folder = SurveyFolder(survey)

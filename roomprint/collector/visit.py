@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 import os
 import platform
 import sys
@@ -15,7 +14,9 @@ from roomprint.collector.plan import load_plan
 from roomprint.collector.recorder import Visit, Watcher, record
 from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
+from roomprint.core.limits import MAX_FLOOR, MAX_METRES
 from roomprint.core.records import DEFAULT_INTERVAL_S, Labels, Read, SessionHeader
+from roomprint.core.text import check_storable
 from roomprint.labeling.rooms import existing_rooms, resolve_name, resolve_room
 from roomprint.labeling.site_file import load_site
 
@@ -23,13 +24,12 @@ log = logging.getLogger(__name__)
 
 DEFAULT_DURATION_S = 180.0
 SHORTEST_SILENCE_S = 5.0
-MAX_FLOOR = 1000
 
 
 def settle_labels(folder: SurveyFolder, labels: Labels | str) -> Labels:
     """The labels as this survey spells them, with the room's floor from `site.toml` if none was given."""
     room, region, x, y, floor = Labels(labels) if isinstance(labels, str) else labels
-    if (x is None) != (y is None) or not all(math.isfinite(each or 0) for each in (x, y)):
+    if (x is None) != (y is None) or not all(abs(each or 0) <= MAX_METRES for each in (x, y)):
         raise RoomprintError(f"A position is two numbers in metres, not {x} and {y}.")
     if floor is not None and not (abs(floor) <= MAX_FLOOR and floor == int(floor)):
         raise RoomprintError(f"A floor is a whole number from -{MAX_FLOOR} to {MAX_FLOOR}, not {floor}.")
@@ -104,6 +104,7 @@ def record_visit(
     early, by a fault or by Ctrl-C, the exception passes on and everything heard until then stays stored.
     """
     check_duration(duration)
+    check_storable(device, "device")
     folder = SurveyFolder(survey)
     settled, plan = settle_labels(folder, labels), load_plan(folder)
     with live_reads(

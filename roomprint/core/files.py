@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from roomprint.core.errors import RoomprintError
+
 AnyPath = str | os.PathLike[str]
 
 
@@ -40,8 +42,18 @@ def draft_beside(path: Path) -> Iterator[Path]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write. It takes `path`'s place in one step, and only if the block succeeds."""
+    if path.exists() and not path.is_file():  # or root would replace /dev/null itself
+        raise RoomprintError(f"{path} is a folder, a pipe or a device. Name an ordinary file.")
     with draft_beside(path) as draft:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+
+
+def check_distinct(*paths: AnyPath | None) -> None:
+    """For the files of one command, of which none may take another's place."""
+    resolved = [Path(each).resolve() for each in paths if each]
+    for number, path in enumerate(resolved):
+        if path in resolved[:number]:
+            raise RoomprintError(f"Two options name the same file, {path}. Give each its own.")

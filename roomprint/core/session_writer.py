@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from roomprint.core.errors import RoomprintError
+from roomprint.core.limits import MAX_LINE_BYTES
 from roomprint.core.records import NO_LABELS, Labels, Read, SessionHeader, Transmitter
 
 if TYPE_CHECKING:
@@ -21,7 +23,13 @@ READS_AT_ONCE = 2048
 
 
 def _line(fields: dict[str, Any]) -> bytes:
-    return orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
+    line = orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
+    if len(line) > MAX_LINE_BYTES:
+        raise RoomprintError(
+            f"A read or its labels would take more than the limit of {MAX_LINE_BYTES // 2**20} MiB in a "
+            "session. Check that times or read numbers tell the scans apart, and that all quotes are closed."
+        )
+    return line
 
 
 @lru_cache(2**14)
@@ -47,7 +55,7 @@ class SessionEncoder:
         return self.describe([reading.transmitter for reading in read.readings]) + self.columns(
             newest_ms / 1000,
             [reading.transmitter.id for reading in read.readings],
-            [int(dbm) if dbm == int(dbm) else round(dbm, 2) for _, dbm, _ in read.readings],
+            [int(dbm) if dbm == int(dbm) else round(float(dbm), 2) for _, dbm, _ in read.readings],
             [newest_ms - round(reading.time * 1000) for reading in read.readings],
             read.channels,
             read.labels if read.labels.given() else self._header.labels,

@@ -1,4 +1,14 @@
-"""Text as it is shown to people."""
+"""Text as people type it and as it is shown to them."""
+
+import re
+
+from roomprint.core.errors import RoomprintError
+
+
+def check_storable(text: str | None, kind: str) -> None:
+    """Arguments and file names may hold bytes that are not UTF-8, which no file of ours can."""
+    if text and re.search("[\ud800-\udfff]", text):
+        raise RoomprintError(f"{text!r} cannot name a {kind}. Give some text in UTF-8.")
 
 
 def printable(text: str) -> str:

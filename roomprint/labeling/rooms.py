@@ -13,6 +13,7 @@ import orjson
 from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.json_lines import without_mark
+from roomprint.core.text import check_storable
 from roomprint.labeling.edit_log import Corrections, corrections_of
 from roomprint.labeling.site_file import load_site
 
@@ -56,8 +57,9 @@ def resolve_name(typed: str, existing: Collection[str], kind: str = "room") -> s
     if typed in existing:
         return typed
     name = unicodedata.normalize("NFC", typed.strip())
-    if not name or re.search("[\ud800-\udfff]", name):
-        raise RoomprintError(f"{typed!r} cannot name a {kind}. Give some text in UTF-8.")
+    if not name:
+        raise RoomprintError(f"{typed!r} cannot name a {kind}. Give some text.")
+    check_storable(name, kind)
     alike = [each for each in existing if _likeness(each) == _likeness(name)]
     if len(alike) > 1:
         raise RoomprintError(

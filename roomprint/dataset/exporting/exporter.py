@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.files import AnyPath, replacing
+from roomprint.core.files import AnyPath, check_distinct, replacing
 from roomprint.dataset.exporting.long_table import anchor_table, long_table
 from roomprint.dataset.exporting.pseudonyms import KEY_NAME, Pseudonyms
 from roomprint.dataset.exporting.tensors import write_tensors
@@ -37,6 +37,7 @@ def export_survey(
         raise RoomprintError(
             f"Cannot tell what to write to {output}. End its name in {' or '.join(SUFFIXES)}."
         )
+    check_distinct(output if isinstance(output, str | os.PathLike) else None, transmitters, key)
     loaded = load_survey(survey)
     table, anchors = loaded.reads, loaded.site.transmitters
     if transmitters and not anchors:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.records import DEFAULT_INTERVAL_S
+from roomprint.core.text import check_storable
 
 FORMATS = ("long", "wide", "find3", "whereami", "pcap")
 
@@ -57,8 +58,7 @@ class ImportOptions:
             raise RoomprintError(f"The interval is 0.001 to 3600 seconds, not {self.interval}.")
         try:
             "".encode(self.encoding or "utf-8")
-            f"{self.device}{self.prefix}".encode()
-        except LookupError as error:
+        except (LookupError, UnicodeError) as error:
             raise RoomprintError(f"There is no encoding {self.encoding!r}. Try cp1252 or utf-16.") from error
-        except UnicodeError as error:
-            raise RoomprintError("The device and the prefix must be UTF-8 text.") from error
+        check_storable(self.device, "device")
+        check_storable(self.prefix, "session")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.fields import MALFORMED, cause_of, require
+from roomprint.core.text import check_storable
 from roomprint.dataset.cell_text import tidy
 from roomprint.dataset.importing.levels import to_dbm
 from roomprint.dataset.importing.options import ImportOptions
@@ -94,6 +95,8 @@ def whereami_files(folder: Path) -> list[Path]:
 
 
 def whereami_readings(path: Path, options: ImportOptions) -> pd.DataFrame:
+    check_storable(path.stem, "room")
+
     def scan(fields: Any) -> Scan:
         keys = (key.rpartition(" ") for key in fields)
         # Without location access macOS hides addresses, and the network's name is all there is.

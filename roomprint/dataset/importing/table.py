@@ -104,7 +104,7 @@ class Table:
         if self.separator == ";" or not all(map(GROUPED_THOUSANDS.fullmatch, texts[commas])):
             texts = texts.str.replace(",", ".", regex=False)
         values = pd.to_numeric(texts, errors="coerce").to_numpy(np.float64)
-        return values[codes], (np.isnan(values) & ~texts.isin(MISSING).to_numpy())[codes]
+        return values[codes], (np.isnan(values) & ~texts.isin(list(map(_respelt, MISSING))).to_numpy())[codes]
 
     def numbers(self, column: int) -> Floats:
         values, unreadable = self.parse_numbers(column)
