@@ -111,6 +111,33 @@ def test_a_plain_script_resumes_after_a_kill_and_notices_new_code(tmp_path):
     assert json.loads(subprocess.check_output([sys.executable, script], cwd=tmp_path))[3] == -3
 
 
+BUSY_SCRIPT = """
+import os
+from roomprint.benchmark.cells import Cell, run_cells
+
+def spin():
+    print(os.getpid(), flush=True)
+    while True:
+        pass
+
+run_cells([Cell(spin)], "store")
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_a_busy_worker_ends_with_its_parent(tmp_path, name):
+    (script := tmp_path / "script.py").write_text(BUSY_SCRIPT)
+    with subprocess.Popen([sys.executable, script], cwd=tmp_path, stdout=subprocess.PIPE) as parent:
+        worker = int(parent.stdout.readline())
+        parent.send_signal(signal.Signals[name])
+        try:
+            assert parent.communicate(timeout=60)[0] == b""  # the pipe closes once the worker has gone too
+        except subprocess.TimeoutExpired:
+            os.kill(worker, signal.SIGKILL)
+            raise
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     reads = small_home()

@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import subprocess
 import sys
 
 import pytest
@@ -153,6 +154,17 @@ def test_a_failure_while_writing_leaves_the_survey_as_it_was(
     with pytest.raises(type(error)):
         import_files(*files)
     assert snapshot(survey.parent) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_a_command_that_is_terminated_tidies_up(write, survey):
+    script = (
+        "import os, signal; from roomprint.cli import main; from roomprint.core import folder;"
+        "folder.give_to_invoking_user = lambda _: os.kill(os.getpid(), signal.SIGTERM); main()"
+    )
+    arguments = [sys.executable, "-c", script, "import", write("t.csv", TABLE), "--survey", survey]
+    result = subprocess.run(arguments, capture_output=True)
+    assert (result.returncode, result.stderr, survey.exists()) == (143, b"", False)
 
 
 def test_transmitters_join_the_site_and_keep_what_it_had(cli, write, survey):

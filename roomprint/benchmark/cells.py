@@ -3,8 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Generator, Mapping, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -12,25 +11,12 @@ from typing import Any
 import orjson
 
 from roomprint.benchmark.digests import Digester, software_digest
-from roomprint.core.errors import RoomprintError
+from roomprint.benchmark.workers import run_locally
 from roomprint.core.files import replacing
 
 log = logging.getLogger(__name__)
 
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "LOKY_MAX_CPU_COUNT",
-    ),
-    "1",
-)
 SECONDS_BETWEEN_PROGRESS_LINES = 5.0
-IDLE_WORKER_S = 20
-# By default loky restarts a worker that grows by 300 MB, taking it for a leak. Importing torch does that.
-ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 
 
 class Cell:
@@ -76,7 +62,7 @@ def run_cells(
 
             finished = run_on_cluster(waiting, scheduler, digest)
         else:
-            finished = _run_locally(waiting, jobs)
+            finished = run_locally({key: cell.run for key, cell in waiting.items()}, jobs)
         progress = _Progress(len(waiting))
         with closing(finished):
             for key, result in finished:
@@ -85,28 +71,6 @@ def run_cells(
                 results[key] = orjson.loads(result)
                 progress.advance()
     return [results[key] for key in keys]
-
-
-def _run_locally(cells: Mapping[str, Cell], jobs: int | None) -> Generator[tuple[str, bytes]]:
-    import loky
-
-    if jobs is not None and jobs < 1:
-        raise RoomprintError(f"The number of jobs is at least 1, not {jobs}.")
-    workers = min(jobs or loky.cpu_count(), len(cells))
-    log.info("Running %d cells, %d at a time.", len(cells), workers)
-    pool = loky.get_reusable_executor(workers, timeout=IDLE_WORKER_S, env=ONE_THREAD | ROOM_TO_GROW)
-    try:
-        futures = {pool.submit(cell.run): key for key, cell in cells.items()}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    except loky.BrokenProcessPool as error:
-        raise RoomprintError(
-            "A worker process died, most likely for want of memory. Finished cells are kept: "
-            "run the same command again with fewer --jobs."
-        ) from error
-    except BaseException:
-        pool.shutdown(kill_workers=True)
-        raise
 
 
 class _Progress:

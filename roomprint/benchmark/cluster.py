@@ -11,8 +11,9 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from roomprint.benchmark.cells import ONE_THREAD, Cell
+from roomprint.benchmark.cells import Cell
 from roomprint.benchmark.digests import Digester, source_digest
+from roomprint.benchmark.workers import ONE_THREAD
 from roomprint.core.errors import RoomprintError
 
 log = logging.getLogger(__name__)

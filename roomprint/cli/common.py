@@ -4,8 +4,9 @@ import io
 import logging
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import click
@@ -25,19 +26,27 @@ def say(message: str) -> None:
 
 
 @contextmanager
+def _handling(handler: Callable[[int, Any], Any], *signals: signal.Signals) -> Iterator[None]:
+    with ExitStack() as restore:
+        for each in signals if threading.current_thread() is threading.main_thread() else ():
+            restore.callback(signal.signal, each, signal.signal(each, handler))
+        yield
+
+
+def _unwind(number: int, _frame: Any) -> None:
+    """Leaves as an error does, which removes drafts and stops workers."""
+    sys.exit(128 + number)
+
+
+@contextmanager
 def stopping_cleanly() -> Iterator[None]:
     """Ctrl-C is the ordinary way to end early, and `kill` or `timeout` does the same."""
     # A script's background jobs inherit an ignored SIGINT, which would leave `kill -INT` without effect.
-    before = {
-        each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    except KeyboardInterrupt:
-        say("Stopped.")
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+    with _handling(signal.default_int_handler, signal.SIGINT, signal.SIGTERM):
+        try:
+            yield
+        except KeyboardInterrupt:
+            say("Stopped.")
 
 
 class _SayHandler(logging.Handler):
@@ -55,7 +64,8 @@ class Command(click.Command):
         log.handlers, log.propagate = [_SayHandler()], False
         log.setLevel(logging.INFO)
         try:
-            return super().invoke(ctx)
+            with _handling(_unwind, signal.SIGTERM):
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
         except (RoomprintError, OSError) as error:
