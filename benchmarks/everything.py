@@ -2,7 +2,8 @@
 
     python benchmarks/everything.py [--size NAME]... [--job NAME]... [--only command|call] [--work DIR]
 
-Every measurement is a process of its own. `tetam` needs ROOMPRINT_DATA. Linux and macOS only.
+Every measurement is a process of its own, on one thread. A short one is repeated, and the run with the least
+CPU time counts. `tetam` needs ROOMPRINT_DATA. Linux and macOS only.
 """
 
 import logging
@@ -14,20 +15,29 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 import click
+
+from roomprint.benchmark.workers import ONE_THREAD
+from roomprint.models.registry import MODELS
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "four-rooms"
 SCENES = {
     "scans": {"rooms": 500, "visits": 8, "reads": 1},
-    "campus-tenth": {"rooms": 50},
+    "wing": {"rooms": 50, "visits": 4},
+    "wing-tenfold": {"rooms": 50, "visits": 40},
     "campus": {"rooms": 500},
 }
 SIZES = ("fixtures", "tetam", *SCENES)
 PLAIN_COLUMNS = {"session", "time", "transmitter", "rssi", "room", "region", "x", "y", "floor", "device"}
 BASELINE = "pandas.read_csv"
+MOST_RUNS, ENOUGH_S = 9, 8
+LARGE_BENCHMARK_MODELS = ("knn",)
+"""Beyond the fixtures, so that the figure is the benchmark's own work. `train` times the default model."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,13 @@ class Job:
     needs: str | None = None
     loaded: bool = False
     """Whether the call also takes the survey's reads, loaded before the clock starts."""
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    peak_mb: float
+    """Of the largest process."""
 
 
 def _lazy(name: str) -> Callable[..., object]:
@@ -83,6 +100,7 @@ def jobs(size: str, work: Path) -> dict[str, Job]:
     on, npz, one = ("--survey", survey), work / "windows.npz", work / "one.jsonl"
     exporter, load_model = "dataset.exporting.exporter:export_survey", _lazy("models.files:load_model")
     options, twin = _lazy("dataset.importing.options:ImportOptions"), _lazy("dataset.twin:Simulation")
+    models = tuple(MODELS) if size == "fixtures" else LARGE_BENCHMARK_MODELS
     return (
         _source(size, survey)
         | {
@@ -135,7 +153,10 @@ def jobs(size: str, work: Path) -> dict[str, Job]:
                 needs="train",
             ),
             "benchmark": Job(
-                ("benchmark", *on, "--out", out), "benchmark.run:run_benchmark", lambda f: f(survey, out), out
+                ("benchmark", *on, "--out", out, "--models", ",".join(models)),
+                "benchmark.run:run_benchmark",
+                lambda f: f(survey, out, _lazy("benchmark.options:Options")(models)),
+                out,
             ),
             "report": Job(
                 ("report", out), "benchmark.report:write_report", lambda f: f(out), needs="benchmark"
@@ -166,8 +187,8 @@ def _remove(path: Path | None) -> None:
         path.unlink(missing_ok=True)
 
 
-def measure(arguments: list[object], may_fail: bool = False) -> tuple[float, float, float, bytes]:
-    """Wall seconds, CPU seconds, peak MB of the largest process, and the end of what it printed."""
+def measure(arguments: list[object], may_fail: bool = False) -> tuple[Cost, bytes]:
+    """What a Python process and its children cost, and the end of what they printed."""
     with tempfile.TemporaryFile() as output:
         start = time.perf_counter()
         child = subprocess.Popen(
@@ -181,12 +202,29 @@ def measure(arguments: list[object], may_fail: bool = False) -> tuple[float, flo
         raise click.ClickException(
             f"{' '.join(map(str, arguments))} failed:\n{printed.decode(errors='replace')}"
         )
-    return (
-        wall,
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
-        printed,
-    )
+    peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Cost(wall, usage.ru_utime + usage.ru_stime, peak_mb), printed
+
+
+def least_cost(run: Callable[[], Cost], job: Job) -> Cost:
+    costs, began = [], time.perf_counter()
+    while not costs or (len(costs) < MOST_RUNS and time.perf_counter() - began < ENOUGH_S):
+        _remove(job.makes)
+        costs.append(run())
+    return min(costs, key=lambda cost: cost.cpu)
+
+
+def command_cost(job: Job) -> Cost:
+    return measure(["-m", "roomprint", *job.command], may_fail=job.command == ("doctor",))[0]
+
+
+def call_cost(size: str, name: str, work: Path) -> Cost:
+    whole, printed = measure([__file__, "--call", size, name, work])
+    return Cost(*map(float, printed.split()[-2:]), whole.peak_mb)
+
+
+def _cpu_seconds() -> float:
+    return time.process_time() + sum(os.times()[2:4])
 
 
 def time_call(size: str, name: str, work: str) -> None:
@@ -195,9 +233,11 @@ def time_call(size: str, name: str, work: str) -> None:
     job = jobs(size, Path(work))[name]
     function = resolve_name(job.function if name == BASELINE else f"roomprint.{job.function}")
     loaded = [_lazy("labeling.survey:load_survey")(Path(work, "survey")).reads] if job.loaded else []
-    start, cpu = time.perf_counter(), time.process_time()
+    start, cpu = time.perf_counter(), _cpu_seconds()
     job.call(function, *loaded)
-    print(f"\n{time.perf_counter() - start} {time.process_time() - cpu}")
+    if loky := sys.modules.get("loky"):
+        loky.get_reusable_executor(reuse=True).shutdown()  # workers' time counts only once they have ended
+    print(f"\n{time.perf_counter() - start} {_cpu_seconds() - cpu}")
 
 
 def prepare(size: str, work: Path, every: dict[str, Job]) -> None:
@@ -215,8 +255,9 @@ def prepare(size: str, work: Path, every: dict[str, Job]) -> None:
         shutil.copy(max(files, key=lambda file: file.stat().st_size), work / "one.jsonl")
 
 
-def time_size(size: str, work: Path, names: tuple[str, ...], only: str | None) -> None:
-    every, baseline = jobs(size, work), None
+def time_size(size: str, work: Path, names: tuple[str, ...], only: str | None) -> dict[str, float]:
+    """Print the size's table, and give each call's CPU seconds."""
+    every, calls = jobs(size, work), {}
     work.mkdir(parents=True, exist_ok=True)
     click.echo(f"\n### {size}\n\n| job | command s | its CPU s | call s | its CPU s | x read_csv | peak MB |")
     click.echo("|---|--:|--:|--:|--:|--:|--:|")
@@ -227,20 +268,27 @@ def time_size(size: str, work: Path, names: tuple[str, ...], only: str | None) -
             prepare(size, work, every)
         if job.needs and not every[job.needs].makes.exists():
             measure(["-m", "roomprint", *every[job.needs].command])
-        cells, peaks = [""] * 5, []
+        command = call = None
         if job.command and (only != "call" or not job.call):
-            _remove(job.makes)
-            wall, cpu, peak, _ = measure(["-m", "roomprint", *job.command], may_fail=name == "doctor")
-            cells[:2], peaks = (f"{wall:.2f}", f"{cpu:.2f}"), [peak]
+            command = least_cost(partial(command_cost, job), job)
         if job.call and (only != "command" or not job.command):
-            _remove(job.makes)
-            *_, peak, printed = measure([__file__, "--call", size, name, work])
-            wall, cpu = map(float, printed.split()[-2:])
-            cells[2:4], peaks = (f"{wall:.3f}", f"{cpu:.3f}"), [*peaks, peak]
-            baseline = cpu if name == BASELINE else baseline
-            cells[4] = f"{cpu / baseline:.1f}" if name in ("import", "load") else ""
+            call = least_cost(partial(call_cost, size, name, work), job)
+            calls[name] = call.cpu
         _remove(work / "survey" / "edits.jsonl")
-        click.echo(f"| {name} | {' | '.join(cells)} | {max(peaks):.0f} |")
+        cells = [
+            *([f"{seconds:.2f}" for seconds in command[:2]] if command else ["", ""]),
+            *([f"{seconds:.3f}" for seconds in call[:2]] if call else ["", ""]),
+            f"{call.cpu / calls[BASELINE]:.1f}" if call and name in ("import", "load") else "",
+            f"{max(cost.peak_mb for cost in (command, call) if cost):.0f}",
+        ]
+        click.echo(f"| {name} | {' | '.join(cells)} |")
+    return calls
+
+
+def print_growth(once: dict[str, float], tenfold: dict[str, float]) -> None:
+    click.echo("\n### wing-tenfold against wing\n\n| call | times the CPU time |\n|---|--:|")
+    for name, seconds in once.items():
+        click.echo(f"| {name} | {tenfold[name] / seconds:.1f} |")
 
 
 @click.command(help=__doc__)
@@ -257,12 +305,15 @@ def main(sizes, names, only, work, call) -> None:
     if call:
         return time_call(*call)
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["ROOMPRINT_CACHE"] = str(Path(scratch, "cache"))
+        os.environ.update(ONE_THREAD, ROOMPRINT_CACHE=str(Path(scratch, "cache")))
+        calls = {}
         for size in sizes or SIZES:
             if size == "tetam" and "ROOMPRINT_DATA" not in os.environ:
                 click.echo("\nSkipping tetam: set ROOMPRINT_DATA to the folder of public recordings.")
             else:
-                time_size(size, Path(work or scratch, size), names, only)
+                calls[size] = time_size(size, Path(work or scratch, size), names, only)
+    if {"wing", "wing-tenfold"} <= calls.keys():
+        print_growth(calls["wing"], calls["wing-tenfold"])
     return None
 
 
