@@ -47,6 +47,14 @@ def test_round_trip(cli, survey, tmp_path, name):
     assert "already had 2" in cli("import", "--survey", survey, *files).output
 
 
+def test_slow_scans_on_a_relative_clock_round_trip(cli, tmp_path):
+    (table := tmp_path / "in.csv").write_text("time,transmitter,rssi\n0,a,-50\n60,a,-51\n120,a,-52\n")
+    cli("import", table, "--time-unit", "s", "--survey", tmp_path / "one")
+    cli("export", "--survey", tmp_path / "one", "-o", table)
+    cli("import", table, "--survey", tmp_path / "two")
+    assert load_survey(tmp_path / "two").reads.time.tolist() == [0, 60, 120]
+
+
 def test_export_holds_the_labels_as_edited(cli, survey):
     cli("label", "rename", "=1+1", "Hall", "--survey", survey)
     rows = csv.DictReader(io.StringIO(cli("export", "--survey", survey, "-o", "-").stdout))

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from roomprint.core import folder
 from roomprint.dataset.importing.importer import import_files
 from roomprint.labeling.site import Anchor
 from roomprint.labeling.survey import load_survey
@@ -154,6 +155,17 @@ def test_a_failure_while_writing_leaves_the_survey_as_it_was(
     with pytest.raises(type(error)):
         import_files(*files)
     assert snapshot(survey.parent) == before
+
+
+def test_two_first_imports_at_once_keep_both(write, survey, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        import_files(write("other", find3_dump(2)), survey)
+        return folder._write_sessions(*arguments)
+
+    monkeypatch.setattr(folder, "_write_sessions", overtaken)
+    import_files(write("t.csv", TABLE), survey)
+    assert len(load_survey(survey).reads.sessions) == len(snapshot(survey)) - 1 == 2
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")

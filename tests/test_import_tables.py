@@ -103,6 +103,13 @@ def test_long_table_as_people_save_it(run, kind):
     assert reads.position.tolist() == [[4.25, 3.5]] * 2 + [[1.5, 13.25]] * 2
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_padding_that_begins_late_in_a_file(run, encoding):
+    rows = "".join(f"{T + tick},a,-50,Hall 1\n" for tick in range(500))
+    run(f'time,transmitter,rssi,room\n{rows}{T + 500}, a, -50, "Hall 1"\n'.encode(encoding))
+    assert [room for _, room, _ in scans(run.survey)] == ["Hall 1"] * 501
+
+
 def test_flags_say_what_a_file_cannot(run):
     text = with_times(lambda moment: f"{moment:%y|%j|%H%M%S}", "when").replace("rssi", "power")
     flags = "--column", "time=When", "--column", "rssi=power", "--time-format", "%y|%j|%H%M%S"
@@ -142,6 +149,7 @@ REFUSED = {
     "percent, wide": (WIDE.replace(",-", ","), "--scale"),
     "relative milliseconds": (with_times(lambda moment: (moment.timestamp() - T) * 1000), "--time-unit"),
     "mixed units": (f"time,transmitter,rssi\n{T},a,-50\n{T}000,b,-50\n", "--time-unit"),
+    "two stated units": ("time,time_unit,a,b\n1,s,-50,-60\n2000,ms,-50,-60\n", "a second unit"),
     "day or month": (with_times(lambda moment: f"01/02/2024 {moment:%X}"), "day or the month"),
     "rounded by excel": ("time,transmitter,rssi\n" + "1.71E+09,a,-50\n" * 20, "too coarse"),
     "word in a number": (LONG.replace("-55", "about -55"), "row 4, column 'rssi': 'about -55'"),

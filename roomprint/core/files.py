@@ -11,7 +11,7 @@ from roomprint.core.errors import RoomprintError
 AnyPath = str | os.PathLike[str]
 
 
-def give_to_invoking_user(path: Path) -> None:
+def give_to_invoking_user(path: AnyPath) -> None:
     """Under sudo, hand a new file to the person who ran the command."""
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "SUDO_UID" in os.environ:
         os.chown(

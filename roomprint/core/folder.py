@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import fnmatch
 import hashlib
+import io
 import os
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,7 +15,7 @@ from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
 from roomprint.core.errors import RoomprintError
@@ -23,6 +26,13 @@ if TYPE_CHECKING:
     from roomprint.core.reads import Reads
 
 SESSION_SUFFIX = ".jsonl"
+UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
+
+
+def session_name(session_id: str) -> str:
+    """Any id is safe: the digest keeps apart those that read alike or differ only in letter case."""
+    digest = hashlib.sha256(session_id.encode()).hexdigest()[:10]
+    return f"{UNSAFE.sub('_', session_id)[:60]}-{digest}{SESSION_SUFFIX}"
 
 
 class SurveyFolder:
@@ -31,26 +41,30 @@ class SurveyFolder:
         self.site_file = self.path / "site.toml"
         self.sessions_folder = self.path / "sessions"
 
+    def session_names(self) -> list[str]:
+        """Of the session files, sorted. For thousands of them, names are far cheaper than paths."""
+        names = os.listdir(self.sessions_folder) if self.sessions_folder.is_dir() else []  # noqa: PTH208
+        return sorted(fnmatch.filter(names, f"[!.]*{SESSION_SUFFIX}"))
+
     def session_files(self) -> list[Path]:
-        return sorted(self.sessions_folder.glob(f"[!.]*{SESSION_SUFFIX}"), key=str)
+        return [self.sessions_folder / name for name in self.session_names()]
 
     def session_file(self, session_id: str) -> Path:
-        """Any id is safe: the digest keeps apart those that read alike or differ only in letter case."""
-        readable = re.sub(r"[^A-Za-z0-9_-]+", "_", session_id)[:60]
-        digest = hashlib.sha256(session_id.encode()).hexdigest()[:10]
-        return self.sessions_folder / f"{readable}-{digest}{SESSION_SUFFIX}"
+        return self.sessions_folder / session_name(session_id)
 
-    def _vacant_file(self, session_id: str) -> Path:
-        path = self.session_file(session_id)
-        if path.exists():
+    def _vacant_names(self, ids: Sequence[str]) -> dict[str, str]:
+        names, stored = {each: session_name(each) for each in ids}, set(self.session_names())
+        if len(names) < len(ids):
+            raise RoomprintError(f"Two sessions have the id {Counter(ids).most_common(1)[0][0]!r}.")
+        if taken := [each for each, name in names.items() if name in stored]:
             raise RoomprintError(
-                f"{self.path} already has a session {session_id!r}. Use another survey folder."
+                f"{self.path} already has a session {taken[0]!r}. Use another survey folder."
             )
-        return path
+        return names
 
     def create_session(self, session_id: str, lines: Iterable[bytes]) -> Path:
         """Make a session's file appear with these lines in it, or not at all."""
-        path = self._vacant_file(session_id)
+        path = self.sessions_folder / self._vacant_names([session_id])[session_id]
         with draft_beside(path) as draft:
             with draft.open("wb") as file:
                 file.writelines(lines)
@@ -59,34 +73,52 @@ class SurveyFolder:
 
     def add(self, reads: Reads) -> list[Path]:
         """Store each session of a table. If one fails, none stays."""
-        with self.adding([reads]) as added:
-            return added
+        with self.adding([reads]) as names:
+            return [self.sessions_folder / name for name in names]
 
     @contextmanager
-    def adding(self, tables: Sequence[Reads]) -> Iterator[list[Path]]:
+    def adding(self, tables: Sequence[Reads]) -> Iterator[list[str]]:
         """Store the tables' sessions. If one fails, or the block does, the folder is left as it was."""
-        ids = [header.id for table in tables for header in table.sessions]
-        if len(set(ids)) < len(ids):
-            raise RoomprintError(f"Two sessions have the id {Counter(ids).most_common(1)[0][0]!r}.")
-        targets = {session_id: self._vacant_file(session_id) for session_id in ids}
+        names = self._vacant_names([header.id for table in tables for header in table.sessions])
         with ExitStack() as undo:
             for folder in reversed([self.sessions_folder, *self.sessions_folder.parents]):
                 if not folder.exists():
-                    make_private_folder(folder)
                     undo.callback(_remove_if_empty, folder)
+            first = not self.sessions_folder.exists()
+            make_private_folder(beside := self.path if first else self.sessions_folder)
             # All is written before anything shows, so even a killed process leaves no part of a session.
-            with TemporaryDirectory(prefix=".draft-", dir=self.sessions_folder) as drafts:
-                written: dict[Path, Path] = {}
-                for session_id, pieces in groupby(chain(*map(session_texts, tables)), itemgetter(0)):
-                    written[targets[session_id]] = draft = Path(drafts, str(len(written)))
-                    with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
-                        file.writelines(map(itemgetter(1), pieces))
-                    give_to_invoking_user(draft)
-                for target, draft in written.items():
-                    undo.callback(target.unlink, missing_ok=True)
-                    draft.rename(target)
-            yield list(written)
+            drafts = Path(mkdtemp(prefix=".draft-", dir=beside))
+            undo.callback(shutil.rmtree, drafts, ignore_errors=True)
+            written = _write_sessions(tables, names, drafts)
+            undo.callback(self._remove_moved, written, drafts)
+            self._move_in(written, drafts, at_once=first)
+            yield written
             undo.pop_all()
+
+    def _move_in(self, names: list[str], drafts: Path, at_once: bool) -> None:
+        if at_once:
+            with suppress(OSError):  # another process has made the folder meanwhile
+                drafts.rename(self.sessions_folder)
+                return
+        for name in names:
+            (drafts / name).rename(self.sessions_folder / name)
+        drafts.rmdir()
+
+    def _remove_moved(self, names: list[str], drafts: Path) -> None:
+        for name in names:
+            if not (drafts / name).exists():
+                (self.sessions_folder / name).unlink(missing_ok=True)
+
+
+def _write_sessions(tables: Sequence[Reads], names: dict[str, str], folder: Path) -> list[str]:
+    give_to_invoking_user(folder)
+    written, private = [], partial(os.open, mode=0o600)
+    for session_id, pieces in groupby(chain(*map(session_texts, tables)), itemgetter(0)):
+        written.append(names[session_id])
+        with open(path := f"{folder}/{written[-1]}", "xb", io.DEFAULT_BUFFER_SIZE, opener=private) as file:
+            file.writelines(map(itemgetter(1), pieces))
+        give_to_invoking_user(path)
+    return written
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+PLAUSIBLE_UNIX_SECONDS = 1e9, 4.2e9
+"""2001 to 2103. A thousand times as much cannot be seconds, and so on."""
 EPOCH = datetime.fromtimestamp(0, UTC)
 
 

@@ -1,6 +1,7 @@
 """Reading session files, a block of lines at a time so that long sessions stream."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
@@ -43,7 +44,8 @@ def _header(path: Path, line: bytes) -> SessionHeader:
         if (version := fields.pop("version")) > FORMAT_VERSION:
             raise RoomprintError(f"{path} has session format {version!r}. Upgrade roomprint to read it.")
         require(version == FORMAT_VERSION, "unknown version")
-        header = SessionHeader(**fields | {"labels": checked_labels(Labels(**fields.get("labels", {})))})
+        fields["labels"] = checked_labels(Labels(**fields.get("labels", {})))
+        header = SessionHeader(**fields)
         values = (header.id, header.device, header.backend, header.real_times, header.real_visit)
         require(typed(values, (str,), TEXT, TEXT, (bool,), (bool,)), "a header field has the wrong type")
         require(header.origin in ORIGINS, "unknown origin")
@@ -195,16 +197,16 @@ def _one_by_one(paths: Iterable[Path]) -> Iterator[Reads]:
                 yield session
 
 
-def _together(texts: dict[Path, bytes]) -> Iterator[Reads]:
+def _together(texts: list[tuple[Path, bytes]]) -> Iterator[Reads]:
     try:
         block = _Block({})
-        for path, text in texts.items():
+        for path, text in texts:
             first, *lines = whole_lines(text)
             header = _header(path, first)
             block.add(header, header.labels, lines)
         reads = block.table()
     except (DamagedSessionError, *MALFORMED):
-        yield from _one_by_one(texts)
+        yield from _one_by_one(path for path, _ in texts)
     else:
         if len(reads):
             sizes = np.bincount(reads.session, minlength=len(reads.sessions))
@@ -216,19 +218,18 @@ def load_sessions(paths: Iterable[Path]) -> Iterator[Reads]:
 
     Short sessions share a table, which for thousands of single scans is several times faster than one each.
     """
-    texts: dict[Path, bytes] = {}
+    texts: list[tuple[Path, bytes]] = []
     size = 0
     for path in paths:
-        with path.open("rb") as file:
-            text = file.read(BLOCK_BYTES)
-        size += len(text)
-        if size >= BLOCK_BYTES and texts:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            text = file.readall() if os.fstat(file.fileno()).st_size < BLOCK_BYTES else None
+        if texts and (text is None or size + len(text) >= BLOCK_BYTES):
             yield from _together(texts)
-            texts, size = {}, len(text)
-        if len(text) < BLOCK_BYTES:
-            texts[path] = text
-        else:
-            size = 0
+            texts, size = [], 0
+        if text is None:
             yield from _one_by_one([path])
+        else:
+            texts.append((path, text))
+            size += len(text)
     if texts:
         yield from _together(texts)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -40,13 +39,14 @@ def _description(transmitter: Transmitter) -> bytes:
 class SessionEncoder:
     """Turns a session into lines, repeating labels and transmitter details only when they change."""
 
-    def __init__(self, header: SessionHeader) -> None:
+    def __init__(self, header: SessionHeader, labels: Labels | None = None) -> None:
+        """`labels` take the place of the header's."""
         self._header = header
-        self._labels = header.labels
+        self._first_labels = self._labels = header.labels if labels is None else labels
         self._described: dict[str, Transmitter] = {}
 
     def header(self) -> bytes:
-        fields = vars(self._header) | {"labels": self._header.labels.given()}
+        fields = vars(self._header) | {"labels": self._first_labels.given()}
         return _line({"format": FORMAT_NAME, "version": FORMAT_VERSION} | fields)
 
     def read(self, read: Read) -> bytes:
@@ -58,7 +58,7 @@ class SessionEncoder:
             [int(dbm) if dbm == int(dbm) else round(float(dbm), 2) for _, dbm, _ in read.readings],
             [newest_ms - round(reading.time * 1000) for reading in read.readings],
             read.channels,
-            read.labels if read.labels.given() else self._header.labels,
+            read.labels if read.labels.given() else self._first_labels,
         )
 
     def describe(self, transmitters: Sequence[Transmitter]) -> bytes:
@@ -119,9 +119,7 @@ def session_texts(reads: Reads) -> Iterator[tuple[str, bytes]]:
             header, lines = reads.sessions[reads.session[start + first]], []
             if begins[start + first]:
                 labels = new_labels[first]
-                encoder = SessionEncoder(
-                    header if header.labels == labels else replace(header, labels=labels)
-                )
+                encoder = SessionEncoder(header, labels)
                 lines.append(encoder.header())
             if detailed:
                 heard = dict.fromkeys(codes[bounds[first] : bounds[last]].tolist())

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from roomprint.core.errors import DamagedSessionError, RoomprintError
-from roomprint.core.folder import SESSION_SUFFIX, SurveyFolder
+from roomprint.core.folder import SESSION_SUFFIX, SurveyFolder, session_name
 from roomprint.core.reads import LABEL_COLUMNS, Bools, Reads
 from roomprint.core.session_reader import load_session, load_sessions
 from roomprint.labeling.edit_log import Corrections, Edit, corrections_of
@@ -19,7 +19,7 @@ from roomprint.labeling.site_file import load_site
 
 log = logging.getLogger(__name__)
 
-ORIGINAL_STEM = re.compile(r"-[0-9a-f]{10}$")
+ORIGINAL_NAME = re.compile(r"-[0-9a-f]{10}\.\w+$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,8 @@ def no_sessions_error(survey: Path) -> RoomprintError:
 
 def originals_first(folder: SurveyFolder) -> list[Path]:
     """The session files, with those renamed by hand last, so that a copy yields to its original."""
-    return sorted(folder.session_files(), key=lambda file: not ORIGINAL_STEM.search(file.stem))
+    names = sorted(folder.session_names(), key=lambda name: not ORIGINAL_NAME.search(name))
+    return [folder.sessions_folder / name for name in names]
 
 
 def _corrected(table: Reads, corrections: dict[str, Corrections], seen: set[str]) -> Iterator[Reads]:
@@ -114,10 +115,10 @@ def _tables(path: Path) -> Iterator[Reads]:
         return
     if not (files := originals_first(folder)):
         raise no_sessions_error(path)
-    discarded = {folder.session_file(name) for name, each in corrections.items() if each.discarded}
+    discarded = {session_name(name) for name, each in corrections.items() if each.discarded}
     seen: set[str] = set()
     found = False
-    for table in load_sessions(file for file in files if file not in discarded):
+    for table in load_sessions(file for file in files if file.name not in discarded):
         for part in _corrected(table, corrections, seen):
             found = True
             yield part

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from roomprint.core.moments import PLAUSIBLE_UNIX_SECONDS
 from roomprint.core.reads import LABEL_COLUMNS, Floats, Ints, Reads, Texts, factorize
 from roomprint.core.records import Channels, SessionHeader
 from roomprint.dataset.cell_text import to_cell
@@ -69,6 +70,9 @@ def _read_columns(reads: Reads) -> dict[str, Texts]:
         values = [getattr(header, name) for header in reads.sessions]
         if set(values) != {getattr(PLAIN_SESSION, name)}:
             columns[column] = _cells(values)[reads.session]
+    earliest, latest = PLAUSIBLE_UNIX_SECONDS
+    if not ((reads.heard_at >= earliest) & (reads.heard_at < latest)).all():
+        columns["time_unit"] = np.full(len(reads), b",s", object)  # or they could pass for milliseconds
     return columns
 
 

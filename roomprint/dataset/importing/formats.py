@@ -16,8 +16,9 @@ from roomprint.dataset.importing.long_table import long_readings
 from roomprint.dataset.importing.options import ImportOptions
 from roomprint.dataset.importing.peers import find3_readings, whereami_readings
 from roomprint.dataset.importing.readings import to_reads
+from roomprint.dataset.importing.table import categorical
 from roomprint.dataset.importing.table_files import WORKBOOK_SUFFIXES, read_table
-from roomprint.dataset.importing.text_files import check_limits, json_lines
+from roomprint.dataset.importing.text_files import Glance, check_limits, json_lines
 from roomprint.dataset.importing.wide_table import wide_readings
 
 log = logging.getLogger(__name__)
@@ -39,19 +40,15 @@ def _json_format(path: Path, options: ImportOptions) -> str | None:
 def _readings(path: Path, options: ImportOptions) -> pd.DataFrame:
     if {suffix.lower() for suffix in path.suffixes[-2:]} & set(UNREAD_SUFFIXES):
         raise RoomprintError(f"{path} is not a kind of file that import reads. Unpack it, or save it as CSV.")
-    kind, tail = options.format, b""
+    kind, glance = options.format, Glance()
     if path.suffix.lower() not in WORKBOOK_SUFFIXES:
-        tail = check_limits(path)
+        glance = check_limits(path)
         kind = kind or _json_format(path, options)
     if kind in ("find3", "whereami"):
         return (find3_readings if kind == "find3" else whereami_readings)(path, options)
-    table = read_table(path, options, tail)
+    table = read_table(path, options, glance)
     is_long = kind == "long" if kind else bool({"transmitter", "rssi"} & table.roles.keys())
     return (long_readings if is_long else wide_readings)(table, options)
-
-
-def _constant(text: str, rows: int) -> pd.Categorical:
-    return pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([text], object))
 
 
 def possible_reads(source: str, readings: pd.DataFrame, options: ImportOptions) -> tuple[Reads | None, int]:
@@ -70,7 +67,7 @@ def possible_reads(source: str, readings: pd.DataFrame, options: ImportOptions) 
         if given := getattr(options, name):
             if name in readings and (readings[name] != "").any():
                 raise RoomprintError(f"{source} names its own {name}s. Leave out --{name}.")
-            readings = readings.assign(**{name: _constant(given, len(readings))})
+            readings = readings.assign(**{name: categorical(np.zeros(len(readings), np.int8), [given])})
     return to_reads(source, readings, options.interval), impossible
 
 

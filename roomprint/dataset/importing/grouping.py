@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from roomprint.core.reads import Bools, Floats, Ints
+from roomprint.core.reads import Bools, Floats, Ints, Texts
 from roomprint.dataset.windows import MIN_GAP_S
 
 VISIT_GAP_S = 600
@@ -13,7 +13,7 @@ ABSENCE_S = 30
 STRIDE_M, WALKING_M_PER_S = 3.0, 3.0
 
 
-def changes(values: Ints | Floats) -> Bools:
+def changes(values: Ints | Floats | Texts) -> Bools:
     changed = np.ones(len(values), bool)
     changed[1:] = values[1:] != values[:-1]
     return changed

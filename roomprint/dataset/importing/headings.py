@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import chain, islice
 
 from roomprint.core.errors import RoomprintError
 from roomprint.dataset.cell_text import tidy
@@ -13,6 +14,7 @@ Row = list[str]
 
 ALIASES = {
     "time": "timestamp ts datetime date_time unix_time epoch t",
+    "time_unit": "",
     "date": "",
     "transmitter": "bssid mac mac_address address ap access_point beacon anchor sensor transmitter_id",
     "rssi": "rss dbm signal signal_strength signal_level strength level quality",
@@ -51,7 +53,7 @@ def split_unit(name: str) -> tuple[str, str]:
     return re.sub(r"[\W_]+", "_", stem).strip("_"), unit.strip()
 
 
-def _numbers(row: Row) -> Row:
+def _numbers(row: Iterable[str]) -> Row:
     return [cell for cell in row if len(cell) < 40 and NUMBER.fullmatch(cell)]
 
 
@@ -61,24 +63,24 @@ def split_sample(lines: Sequence[str]) -> tuple[str, list[Row]]:
     def rows(separator: str) -> list[Row]:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
-            return [[cell.strip() for cell in row] for row in islice(reader, SAMPLE_ROWS)]
+            return [list(map(str.strip, row)) for row in islice(reader, SAMPLE_ROWS)]
         except csv.Error:
             return []
 
     def merit(separator: str) -> int:
-        names = sum(cell.casefold() in ROLE_OF for row in split[separator] for cell in row)
+        cells = Counter(chain.from_iterable(split[separator]))
+        names = [cell for cell in cells if cell.casefold() in ROLE_OF]
         # Spaces also part words, and split what any other separator has been padded with.
-        return (names + sum(map(len, map(_numbers, split[separator])))) * (1 if separator == " " else 4)
+        return sum(cells[each] for each in names + _numbers(cells)) * (1 if separator == " " else 4)
 
-    split = {
-        separator: rows(separator) for separator in SEPARATORS if any(separator in each for each in lines)
-    }
+    text = "".join(lines)
+    split = {separator: rows(separator) for separator in SEPARATORS if separator in text}
     best = max(split, key=merit, default=",")
     return best, split.get(best) or rows(best)
 
 
 def width_of(row: Row) -> int:
-    return max((place for place, cell in enumerate(row, 1) if cell), default=0)
+    return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
 
 
 def find_header(rows: Sequence[Row]) -> tuple[int | None, int]:

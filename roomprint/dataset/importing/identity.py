@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.folder import SurveyFolder
+from roomprint.core.folder import SurveyFolder, session_name
 from roomprint.core.moments import id_stamp
 from roomprint.core.reads import Reads
 from roomprint.core.session_reader import load_session
@@ -81,7 +81,7 @@ def _check_same(source: str, new: Reads, holder: object, held: Reads) -> None:
 
 def unseen(tables: Sequence[tuple[str, Reads]], folder: SurveyFolder) -> list[Reads]:
     """Without the sessions that the survey or an earlier table has. Others of a known id are refused."""
-    stored = {file.name for file in folder.session_files()}
+    stored = set(folder.session_names())
     earlier: dict[str, tuple[str, Reads, tuple[int, int]]] = {}
     kept = []
     for source, reads in tables:
@@ -90,8 +90,8 @@ def unseen(tables: Sequence[tuple[str, Reads]], folder: SurveyFolder) -> list[Re
             if header.id in earlier:
                 holder, table, rows = earlier[header.id]
                 held = table.take(np.arange(*rows))
-            elif stored and (file := folder.session_file(header.id)).name in stored:
-                holder, held = str(folder.path), load_session(file)
+            elif stored and session_name(header.id) in stored:
+                holder, held = str(folder.path), load_session(folder.session_file(header.id))
             else:
                 earlier[header.id] = source, reads, bounds
                 continue

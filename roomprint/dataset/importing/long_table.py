@@ -32,7 +32,7 @@ def missing_column(table: Table, role: str, other_way: str = "") -> RoomprintErr
 
 def _check_clock(table: Table, readings: pd.DataFrame) -> None:
     """Excel saves times as it shows them, often to the minute or as 1.7E+09, and scans would then merge."""
-    steps = repeat_steps(readings["time"].to_numpy(), stream_of(dict(readings.items()), len(readings)))
+    steps = repeat_steps(readings["time"].to_numpy(), stream_of(readings, len(readings)))
     repeats = np.count_nonzero(steps == 0)
     if repeats >= max(FEWEST_REPEATS_TO_JUDGE, len(steps) / 2) and (steps[steps > 0] >= COARSE_CLOCK_S).all():
         raise RoomprintError(

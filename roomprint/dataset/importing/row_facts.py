@@ -2,11 +2,11 @@
 
 from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
 
 from roomprint.core.reads import Ints
 from roomprint.core.records import Origin
+from roomprint.dataset.importing.grouping import combined
 from roomprint.dataset.importing.options import ImportOptions
 from roomprint.dataset.importing.table import Table
 from roomprint.dataset.importing.times import STEPS_SAMPLED, table_times
@@ -14,15 +14,11 @@ from roomprint.dataset.importing.times import STEPS_SAMPLED, table_times
 TEXT_ROLES = ("session", "room", "region", "device", "origin", "backend", "real_times", "real_visit")
 
 
-def stream_of(columns: dict[str, Any], rows: int) -> Ints:
+def stream_of(columns: dict[str, Any] | pd.DataFrame, rows: int) -> Ints:
     """Equal for the first rows that repeat one measurement."""
-    keys = [
-        columns[role][:STEPS_SAMPLED]
-        for role in ("session", "device", "room", "transmitter")
-        if role in columns
-    ]
-    frame = pd.DataFrame(dict(enumerate([np.zeros(min(rows, STEPS_SAMPLED)), *keys])))
-    return frame.groupby(list(frame), observed=True).ngroup().to_numpy()
+    roles = [role for role in ("session", "device", "room", "transmitter") if role in columns]
+    keys = (pd.array(columns[role], copy=False).codes[:STEPS_SAMPLED] for role in roles)
+    return combined(min(rows, STEPS_SAMPLED), *keys)
 
 
 def row_facts(table: Table, options: ImportOptions, **columns: Any) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -16,6 +16,7 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.limits import MAX_FLOOR, MAX_METRES
 from roomprint.core.reads import Bools, Floats, Ints, factorize
 from roomprint.dataset.cell_text import from_cell
+from roomprint.dataset.importing.grouping import changes
 from roomprint.dataset.importing.headings import listed
 
 log = logging.getLogger(__name__)
@@ -23,17 +24,21 @@ log = logging.getLogger(__name__)
 MISSING = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "none", "-", "--", "?")
 METRES_PER = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 GROUPED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+USUAL_DISTINCT = 1024
 DASHES = str.maketrans("\u2212\u2013", "--")
 
 
-def _categorical(codes: Ints, texts: list[str]) -> pd.Categorical:
+def categorical(codes: Ints, texts: Sequence[str], repeats: Ints | None = None) -> pd.Categorical:
+    """`texts[codes]`, each as often as `repeats` says. Equal texts merge."""
     merged, distinct = factorize(texts)
-    return pd.Categorical.from_codes(merged[codes], pd.Index(distinct, object), validate=False)
+    codes = merged.astype(np.min_scalar_type(-len(distinct) - 1))[codes]
+    codes = codes if repeats is None else np.repeat(codes, repeats)
+    return pd.Categorical.from_codes(codes, pd.Index(distinct, object), validate=False)
 
 
 def recode(texts: pd.Categorical, change: Callable[[str], str]) -> pd.Categorical:
     """Change each distinct text once, merging those that become equal."""
-    return _categorical(texts.codes, [change(text) for text in texts.categories.tolist()])
+    return categorical(texts.codes, [change(text) for text in texts.categories.tolist()])
 
 
 def _text(cell: object) -> str:
@@ -90,8 +95,10 @@ class Table:
 
     def texts(self, column: int) -> pd.Categorical:
         """Tidied text, "" where a cell is empty."""
-        codes, distinct = pd.factorize(self.cells[column].to_numpy())
-        return _categorical(codes, [*map(_text, distinct.tolist()), ""])
+        cells = self.cells[column].to_numpy()
+        runs = np.flatnonzero(changes(cells))  # labels come in runs, and comparing is cheaper than hashing
+        codes, distinct = pd.factorize(cells[runs], size_hint=USUAL_DISTINCT)
+        return categorical(codes, [*map(_text, distinct.tolist()), ""], np.diff(runs, append=len(cells)))
 
     def parse_numbers(self, column: int) -> tuple[Floats, Bools]:
         """The numbers, NaN where missing or unreadable, and which cells are unreadable."""
@@ -120,8 +127,8 @@ class Table:
                 f"{self.source}: {self.names[column]!r} is not in m, cm, mm or ft. "
                 "Convert it, or leave it out with --ignore."
             )
-        values = self.numbers(column) * scale
-        self.check(column, abs(values) > MAX_METRES, "is no position in metres.")
+        values = self.numbers(column) if scale == 1 else self.numbers(column) * scale
+        self.check(column, (values > MAX_METRES) | (values < -MAX_METRES), "is no position in metres.")
         return values.round(6)
 
     def positions(self) -> tuple[Floats, Floats]:

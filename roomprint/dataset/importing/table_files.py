@@ -22,13 +22,15 @@ from roomprint.dataset.cell_text import from_cell
 from roomprint.dataset.importing import headings
 from roomprint.dataset.importing.options import ImportOptions
 from roomprint.dataset.importing.table import MISSING, Table
-from roomprint.dataset.importing.text_files import check_unpacked_size, open_text
+from roomprint.dataset.importing.text_files import Glance, check_unpacked_size, open_text
 
 log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 NUMBER_ROLES = ("time", "rssi", "read", "x", "y", "z", "floor", "mhz", "session_interval")
+SUMMARY_ROWS = 4
 SUMMARY_WORDS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+NO_GLANCE = Glance()
 MISFIT = "Put quotes around cells that hold the separator, or save the table again from a spreadsheet."
 
 
@@ -65,7 +67,6 @@ def _cells(source: str, file: IO[str], text_columns: list[int], width: int, **la
                 keep_default_na=False,
                 na_values={place: MISSING for place in range(width) if place not in text_columns},
                 skip_blank_lines=False,
-                skipinitialspace=True,
                 **layout,
             )
     except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
@@ -75,24 +76,29 @@ def _cells(source: str, file: IO[str], text_columns: list[int], width: int, **la
 
 def _without_repeated_header(table: Table, header: headings.Row) -> Table:
     """Files joined with `cat` keep the header of each."""
+    names = {place: name for place, name in enumerate(header[: table.cells.shape[1]]) if name}
+    words = {place: name for place, name in names.items() if not headings.NUMBER.fullmatch(name)}
+    kinds = [each.kind for each in table.cells.dtypes]
+    if any(kinds[place] != "O" for place in words):
+        return table
     repeated = np.ones(len(table), bool)
-    for place, name in enumerate(header[: table.cells.shape[1]]):
-        if name and not headings.NUMBER.fullmatch(name):
-            if table.cells[place].dtype.kind != "O":
-                return table
-            repeated &= table.cells[place].isin([name, f"\ufeff{name}"]).to_numpy()
+    for place, name in words.items():
+        repeated &= table.cells[place].isin([name, f"\ufeff{name}"]).to_numpy()
     return table if repeated.all() else table.rows(~repeated)
 
 
 def _without_summary(table: Table) -> Table:
     """A last row that totals or averages the others is no reading."""
-    for row in range(len(table) - 1, max(0, len(table) - 5), -1):
-        cells = table.cells.iloc[row].dropna()
-        filled = {place: text for place, cell in cells.items() if (text := str(cell).strip())}
-        first = min(filled, default=None)
+    start = max(1, len(table) - SUMMARY_ROWS)
+    for row, cells in reversed(list(enumerate(table.cells[start:].to_numpy(object).tolist(), start))):
+        texts = (str(cell).strip() if cell == cell else "" for cell in cells)
+        filled = {place: text for place, text in enumerate(texts) if text}
+        first = min(filled, default=0)
         named = table.roles.get("transmitter") in filled.keys() - {first}
         if SUMMARY_WORDS.fullmatch(filled.get(first, "")) and not named:
-            log.warning("%s: leaving out row %d, which sums up the others.", table.source, cells.name)
+            log.warning(
+                "%s: leaving out row %d, which sums up the others.", table.source, table.cells.index[row]
+            )
             table = table.rows(np.arange(len(table)) != row)
     return table
 
@@ -101,7 +107,7 @@ def _parse(
     source: str,
     opened: Callable[[], AbstractContextManager[IO[str]]],
     options: ImportOptions,
-    tail: bytes = b"",
+    glance: Glance,
 ) -> Table:
     with opened() as file:
         lines = list(islice(file, 2 * headings.SAMPLE_ROWS))
@@ -128,11 +134,19 @@ def _parse(
         for _ in islice(csv.reader(file, delimiter=separator, skipinitialspace=True), first):
             pass
         text_columns = [place for role, place in roles.items() if role not in NUMBER_ROLES]
-        cells = _cells(source, file, text_columns, width, sep=separator, decimal=",."[not decimal_comma])
+        cells = _cells(
+            source,
+            file,
+            text_columns,
+            width,
+            sep=separator,
+            decimal=",."[not decimal_comma],
+            skipinitialspace=glance.padded or separator == " ",
+        )
     cells.index += first + 1
     table = Table(source, cells, names, units, roles, separator)
-    torn = tail.strip(b"\0") and tail.count(separator.encode()) < min(map(len, rows[first:-1]), default=0) - 1
-    if torn:
+    fewest = min(map(len, rows[first:-1]), default=0)
+    if glance.tail.strip(b"\0") and glance.tail.count(separator.encode()) < fewest - 1:
         log.warning("%s: leaving out row %d, which was cut short.", source, cells.index[-1])
         table = table.rows(np.arange(len(table)) < len(table) - 1)
     for column in range(len(given) or width, width):
@@ -142,9 +156,9 @@ def _parse(
     return _without_summary(table)
 
 
-def read_table(path: Path, options: ImportOptions, tail: bytes = b"") -> Table:
-    """`tail` follows the last line end. If it has fewer cells than the other rows, a crash tore it."""
+def read_table(path: Path, options: ImportOptions, glance: Glance = NO_GLANCE) -> Table:
+    """If the `tail` of the glance has fewer cells than the other rows, a crash tore it."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         text = _sheet_text(path, options.sheet)
-        return _parse(str(path), lambda: io.StringIO(text, newline=None), options)
-    return _parse(str(path), partial(open_text, path, options.encoding), options, tail)
+        return _parse(str(path), lambda: io.StringIO(text, newline=None), options, glance)
+    return _parse(str(path), partial(open_text, path, options.encoding), options, glance)

@@ -9,8 +9,9 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
+import numpy as np
 import orjson
 
 from roomprint.core.errors import RoomprintError
@@ -36,13 +37,24 @@ def check_unpacked_size(source: object, size: int) -> None:
         )
 
 
-def check_limits(path: Path) -> bytes:
-    """A pass that keeps nothing, so that a bomb or a cut-off archive is refused before it fills memory.
+class Glance(NamedTuple):
+    tail: bytes = b""
+    """What follows the last line end."""
+    padded: bool = True
+    """False if no cell can begin with a space, in which case pandas has a much faster way to parse."""
 
-    Returns what follows the last line end.
-    """
+
+def _may_be_padded(chunk: bytes) -> bool:
+    if b" " not in chunk:
+        return False
+    codes = np.frombuffer(chunk, np.uint8)
+    return chunk.startswith(b" ") or not codes[np.flatnonzero(codes == ord(" ")) - 1].tobytes().isalnum()
+
+
+def check_limits(path: Path) -> Glance:
+    """A pass that keeps nothing, so that a bomb or a cut-off archive is refused before it fills memory."""
     check_unpacked_size(path, path.stat().st_size)
-    size, tail = 0, b""
+    size, tail, padded = 0, b"", False
     with _opened(path) as file:
         while chunk := file.read(CHUNK_BYTES):
             size += len(chunk)
@@ -54,7 +66,8 @@ def check_limits(path: Path) -> bytes:
                     "It should hold a reading or a scan on each line."
                 )
             tail = chunk[chunk.rfind(end) + 1 :] if end in chunk else tail + chunk
-    return tail
+            padded = padded or _may_be_padded(chunk)
+    return Glance(tail, padded)
 
 
 @contextmanager

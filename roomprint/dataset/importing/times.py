@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,11 @@ from pandas.tseries.api import guess_datetime_format
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.limits import MAX_UNIX_SECONDS
+from roomprint.core.moments import PLAUSIBLE_UNIX_SECONDS
 from roomprint.core.reads import Floats, Ints
 from roomprint.dataset.importing.options import SECONDS_PER, TIME_UNITS, ImportOptions
 from roomprint.dataset.importing.table import Table
 
-PLAUSIBLE_UNIX_SECONDS = 1e9, 4.2e9
-"""2001 to 2103. A thousand times as much cannot be seconds, and so on."""
 PLAUSIBLE_EXCEL_DAYS = 36_526, 73_050
 DAY_S = 86_400
 EXCEL_DAYS_TO_1970 = 25_569
@@ -59,7 +59,7 @@ def unix_seconds(
     """`stream` is equal for rows that repeat one measurement, such as one transmitter in one session."""
     unit = options.time_unit or _unit(source, values, stream, stated)
     seconds = (values - EXCEL_DAYS_TO_1970) * DAY_S if unit == "excel" else values * SECONDS_PER[unit]
-    if not (abs(seconds) < MAX_UNIX_SECONDS).all():
+    if not -MAX_UNIX_SECONDS < seconds.min() <= seconds.max() < MAX_UNIX_SECONDS:
         raise RoomprintError(
             f"{source}: a time of {abs(values).max():.15g} cannot be in {unit}. Check --time-unit."
         )
@@ -119,11 +119,21 @@ def _text_times(table: Table, column: int, options: ImportOptions) -> Floats:
     return best[codes]
 
 
+def _stated_unit(table: Table, column: int) -> str:
+    if table.units[column] or "time_unit" not in table.roles:
+        return table.units[column]
+    units = table.texts(table.roles["time_unit"])
+    table.check(
+        table.roles["time_unit"], np.asarray(units != units[0]), "is a second unit. Use one in a file."
+    )
+    return str(units[0]).casefold()
+
+
 def table_times(table: Table, stream: Ints, options: ImportOptions) -> Floats | None:
     column = table.roles.get("time", table.roles.get("date"))
     if column is None:
         return None
-    sample = table.rows(np.arange(len(table)) < 100)
+    sample = replace(table, cells=table.cells[:100])
     if options.time_format or sample.parse_numbers(column)[1].mean() > 0.5:
         return _text_times(table, column, options)
     values = table.numbers(column)
@@ -133,4 +143,4 @@ def table_times(table: Table, stream: Ints, options: ImportOptions) -> Floats | 
     digits = values[:100] // 1e6
     if not options.time_unit and ((digits >= 2001_01_01) & (digits < 2100_00_00)).all():
         return _text_times(table, column, ImportOptions(time_format="%Y%m%d%H%M%S"))
-    return unix_seconds(table.source, values, stream, options, table.units[column])
+    return unix_seconds(table.source, values, stream, options, _stated_unit(table, column))
