@@ -229,9 +229,9 @@ def test_wide_table_leaves_out_what_is_no_level(run):
     assert scans(run.survey) == [(1, None, {"a": -51, "b": -61}), (2, None, {"a": -52, "b": -62})]
 
 
-@pytest.mark.parametrize("header", ["", "0\t1\t2\n"])
-def test_table_without_names_times_or_visits_is_marked(run, header):
-    run(header + "-64\t-56\t1\n-63\t-60\t2\n-68\t-57\t1\n", name="wifi.txt")
+@pytest.mark.parametrize(("header", "end"), [("", "\n"), ("0\t1\t2\n", "\n"), ("", "\t\n")])
+def test_table_without_names_times_or_visits_is_marked(run, header, end):
+    run(f"{header}-64\t-56\t1{end}-63\t-60\t2{end}-68\t-57\t1{end}", name="wifi.txt")
     reads = load_survey(run.survey).reads
     assert [(each.labels.room, each.real_times, each.real_visit) for each in reads.sessions] == [
         ("1", False, False),

@@ -96,13 +96,15 @@ def _filler(table: Table, levels: Floats, columns: int) -> float | None:
     return float(values[commonest])
 
 
-def _name_columns(table: Table, columns: list[int], options: ImportOptions) -> Table:
+def _name_columns(table: Table, columns: dict[int, tuple[Ints, Floats]], options: ImportOptions) -> Table:
     """Without a header, the levels are ap1, ap2 and so on, and one other column at either end is the room."""
     others = [place for place in table.names if place not in columns]
+    # A separator at the end of each row adds an empty column.
+    heard = [place for place, (rows, _) in columns.items() if len(rows)]
     if (
         options.scale not in (None, "dbm")
         or len(others) > 1
-        or any(columns[0] < each < columns[-1] for each in others)
+        or any(heard[0] < each < heard[-1] for each in others)
     ):
         raise RoomprintError(
             f"{table.source} has no header. Name its columns, as in --header ap1,ap2,ap3,room."
@@ -125,7 +127,7 @@ def wide_readings(table: Table, options: ImportOptions) -> pd.DataFrame:
     if len(found) == 1 and options.format != "wide":
         raise missing_column(table, "transmitter", " and rssi likewise, or give --format wide")
     if not any(table.names.values()):
-        table = _name_columns(table, list(found), options)
+        table = _name_columns(table, found, options)
     else:
         table.report_unused(found)
     names = [normal_id(table.names[column]) for column in found]
