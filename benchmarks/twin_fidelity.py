@@ -4,8 +4,8 @@ For each task, a twin is fitted to the whole training part. Each model is then s
 task's answers name: on the real test part, and on simulated visits with the same labels and lengths. The
 paper's simulator (the same fitted path loss, and 2 dB of independent noise) is scored in the same way.
 
-"real-trained" scores the one model that was trained on the real survey, as a mean over several twins.
-"sim-trained" trains it again on a simulated survey, as `roomprint benchmark` does, and uses the first twin.
+"sim-trained" trains the model on a simulated survey too, as `roomprint benchmark` does. "real-trained" scores
+the one that was trained on the real survey. Both are means over several twins.
 """
 
 import json
@@ -28,8 +28,8 @@ from roomprint.models.base import Settings
 from roomprint.models.registry import MODELS, create_model
 
 TASKS = ("minho-months", "tetam-points", "tetam-walks")
-TWINS = 8
-TESTS_OF_ONE_TWIN = 3
+TESTS = 3
+"""Simulated test parts of each twin."""
 TRAINING_WINDOWS = 4000
 
 
@@ -48,18 +48,18 @@ def as_the_paper_would(twin):
         receiver=Receiver(0, -1000, floor_dbm=twin.receiver.floor_dbm, step_db=0.01),
         change=Change(0, 0, 0, 0),
         occasions=Occasions(),
+        shadows=None,
     )
 
 
-def measure(task, models, max_steps):
+def measure(task, models, twins, max_steps):
     """Each model's accuracy in percent, in each setting."""
     survey, test, asked = task.survey, task.labelled_test(), last_reads(task.test, task.truth)
     rng = np.random.default_rng(0)
-    twins = [fit_twin(survey, seed) for seed in range(TWINS)]
-    simulators = {"twin": twins, "paper": [as_the_paper_would(twins[0])] * TESTS_OF_ONE_TWIN}
-    of_each = {name: [each.simulate_like(test, rng) for each in many] for name, many in simulators.items()}
-    of_first = {
-        name: [many[0].simulate_like(reads, rng) for reads in (survey.reads, *[test] * TESTS_OF_ONE_TWIN)]
+    fitted = [fit_twin(survey, seed) for seed in range(twins)]
+    simulators = {"twin": fitted, "paper": [as_the_paper_would(fitted[0])]}
+    simulated = {
+        name: [[each.simulate_like(reads, rng) for reads in (survey.reads, *[test] * TESTS)] for each in many]
         for name, many in simulators.items()
     }
 
@@ -78,9 +78,11 @@ def measure(task, models, max_steps):
             click.echo(f"Skipping {model} on {task.name}: {error}", err=True)
             continue
         row = {"task": task.name, "model": model, "real": accuracy(locator, [test])}
-        for name, (training, *tests) in of_first.items():
-            row[f"{name}, real-trained"] = accuracy(locator, of_each[name])
-            row[f"{name}, sim-trained"] = accuracy(trained(model, training), tests)
+        for name, draws in simulated.items():
+            row[f"{name}, sim-trained"] = np.mean(
+                [accuracy(trained(model, training), tests) for training, *tests in draws]
+            )
+            row[f"{name}, real-trained"] = np.mean([accuracy(locator, tests) for _, *tests in draws])
         click.echo(json.dumps(row), err=True)
         yield row
 
@@ -103,12 +105,12 @@ def markdown(task, rows):
 @click.command(help=__doc__)
 @click.option("--tasks", default=",".join(TASKS), show_default=True)
 @click.option("--models", default=",".join(MODELS), show_default=True)
+@click.option("--twins", default=5, show_default=True, help="How many are drawn for each task.")
 @click.option("--max-steps", type=int, help="Training steps of each network, in place of its own bound.")
-def main(tasks, models, max_steps):
+def main(tasks, models, twins, max_steps):
     for task in tasks.split(","):
-        click.echo(
-            markdown(task, list(measure(Task.load(*task_folders([task])), models.split(","), max_steps)))
-        )
+        rows = measure(Task.load(*task_folders([task])), models.split(","), twins, max_steps)
+        click.echo(markdown(task, list(rows)))
 
 
 if __name__ == "__main__":

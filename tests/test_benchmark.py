@@ -131,13 +131,20 @@ def test_a_test_survey_is_scored_without_its_copies_of_training_sessions(cli, ho
 def test_each_twin_is_fitted_without_its_folds_visits(monkeypatch, tmp_path):
     seen, fit = [], twin.fit_twin
 
-    def spy(survey):
+    def spy(survey, seed):
         seen.append({header.id[-1] for header in survey.reads.sessions})
-        return fit(survey)
+        return fit(survey, seed)
 
     monkeypatch.setattr(twin, "fit_twin", spy)
     run_benchmark(Survey(small_home()), tmp_path, Options(models=("knn",)))
     assert seen == [{"1", "2"}, {"0", "2"}, {"0", "1"}]
+
+
+def test_the_twin_of_a_tiny_survey_is_near_it_and_rests_on_many_visits(tmp_path):
+    results = run_benchmark(Survey(small_home()), tmp_path, Options(models=("knn",)))
+    real, simulated = results.row("knn"), results.row("knn", "simulated")
+    assert simulated["accuracy"] == pytest.approx(real["accuracy"], abs=0.05)
+    assert simulated["visits"] > 20 * real["visits"]
 
 
 def test_single_visits_are_split_by_time_and_called_optimistic(tmp_path):

@@ -13,6 +13,8 @@ import pytest
 from PIL import Image
 
 from roomprint.benchmark.options import Options
+from roomprint.benchmark.report.findings import findings
+from roomprint.benchmark.results import Results
 from roomprint.benchmark.run import run_benchmark
 from roomprint.core.reads import Reads
 from roomprint.labeling.site import Anchor, FloorPlan, Room, Site, Wall
@@ -161,6 +163,15 @@ def test_the_default_model_is_advised_unless_it_is_clearly_behind(cli, out, tmp_
     (tmp_path / "results.json").write_text(json.dumps(rows))
     cli("report", tmp_path)
     assert f"roomprint train --model {advised} " in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("lowest", "luck"), [(0.6, True), (0.85, False)])
+def test_a_twin_within_the_surveys_interval_may_be_off_by_luck(out, lowest, luck):
+    results = Results.load(out)
+    for row in results.rows:
+        row |= {"accuracy": 0.9 if row["data"] == "recorded" else 0.8, "accuracy_low": lowest}
+    twin = findings(results)[-1]
+    assert (twin.figure, "too gloomy" in twin.sentence, "luck" in twin.sentence) == ("10 points", True, luck)
 
 
 def test_400_rooms_stay_readable(tmp_path):

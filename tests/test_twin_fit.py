@@ -9,11 +9,13 @@ from scipy.spatial.distance import cdist
 from roomprint.core.errors import UnsuitableSurveyError
 from roomprint.core.reads import Reads
 from roomprint.core.records import Labels, Transmitter
-from roomprint.dataset.twin import fit_twin, routes, twin_of_site
+from roomprint.dataset.twin import fit_twin, routes, scenes, twin_of_site
+from roomprint.dataset.twin.itinerary import Itinerary
 from roomprint.dataset.twin.paper import DBM_AT_1M, EXPONENT, SIGMA_DB, PaperLayout
 from roomprint.dataset.twin.parameters import Change, Fading, Receiver, power_above_mean
 from roomprint.dataset.twin.pathloss import DEVICE_HEIGHT_M
 from roomprint.dataset.twin.shadowing import Roughness
+from roomprint.dataset.twin.shadows import Shadows
 from roomprint.dataset.windows import Columns, make_windows
 from roomprint.labeling.site import Anchor, Room, Site, Wall
 from roomprint.labeling.survey import Survey
@@ -114,6 +116,79 @@ def test_recovers_path_loss_and_shadowing(twin):
     assert roughness.metres == pytest.approx(ROUGHNESS.metres, rel=0.5)
 
 
+def test_recovers_what_shades_a_direction_or_a_room(truth):
+    names = [f"{x // 6} {y // 6}" for x, y, _ in truth.spots.points]
+    spots = replace(truth.spots, names=tuple((name, "") for name in names))
+    shadows = Shadows.draw(Roughness(bearing_db=4.0, radians=0.5, room_db=3.0), 24, len(spots.rooms), rng())
+    shaded = replace(truth, spots=spots, shadows=shadows)
+    places, others = (
+        [each._replace(room=name) for each, name in zip(points_of(truth, seed), names, strict=True)]
+        for seed in (0, 1)
+    )
+    twin = fit_twin(Survey(visit(shaded, places, visits=2, reads=20), truth.site))
+    roughness = twin.shadowing.roughness
+    assert (roughness.bearing_db, roughness.room_db) == pytest.approx((4.0, 3.0), rel=0.3)
+    points = np.array([(each.x, each.y, 0.0) for each in others])
+    real = shaded.mean_dbm(points, rooms=names)
+    errors = [each.mean_dbm(points, rooms=names) - real for each in (twin, replace(twin, shadows=None))]
+    assert errors[0][real > -75].std() < 0.9 * errors[1][real > -75].std()
+
+
+def test_finds_no_shadows_or_straying_where_there_are_none(twin):
+    assert twin.shadowing.roughness.bearing_db < 2
+    assert twin.change.stray < 0.05
+
+
+def test_recovers_straying_towards_places_nearby(truth):
+    straying = replace(truth, change=Change(3.0, 0.0, 0.0, 0.0, stray=0.4))
+    places = [Labels(x=x, y=y) for x, y, _ in truth.spots.points.tolist()]
+    change = fit_twin(Survey(visit(straying, places, visits=4, reads=40), truth.site)).change
+    assert change.stray == pytest.approx(0.4, abs=0.12)
+    assert change.visit_db == pytest.approx(3.0, rel=0.15)
+
+
+def test_visits_that_follow_each_other_do_not_hide_slow_change():
+    home = small_home(visits=12)
+    creep = (home.session[home.read_of_reading] // 4 - 5.5) * np.where(home.transmitter % 2, 1, -1)
+    before, after = (
+        fit_twin(Survey(without_positions(replace(home, dbm=dbm)))).change.visit_db
+        for dbm in (home.dbm, home.dbm + creep.astype(np.float32))
+    )
+    assert after == pytest.approx(np.hypot(before, creep.std()), rel=0.2)
+
+
+def test_a_sparse_survey_bounds_the_default_change_and_keeps_it_for_other_days():
+    home = small_home(visits=3)
+    twin = fit_twin(Survey(home))
+    assert twin.change.visit_db < 2
+    assert "All visits fell on one day" in " ".join(twin.notes)
+    steady = replace(twin, change=replace(twin.change, offset_db=0.0, day_db=0.0))
+
+    def mean_levels(repeat, seed):
+        reads = steady.simulate(Itinerary.of(home).repeated(repeat), rng(seed))
+        link = reads.session[reads.read_of_reading] * 4 + reads.transmitter
+        levels = (np.bincount(link, reads.dbm) / np.bincount(link)).reshape(-1, 4)
+        return levels - levels.mean(axis=0)
+
+    same_day, other_day = (
+        np.std([mean_levels(repeat, seed) - mean_levels(0, seed + 10) for seed in range(10)]) / np.sqrt(2)
+        for repeat in (0, 1)
+    )
+    assert same_day < 2
+    assert other_day == pytest.approx(Change().visit_db, rel=0.15)
+
+
+def test_a_campus_twin_leaves_out_only_transmitters_that_nobody_would_hear():
+    survey = scenes.campus(rng(), rooms=200, visits=1, reads=5)
+    twin = fit_twin(survey)
+    assert twin.path_loss.reach_m < 80
+    unbounded = replace(twin, path_loss=replace(twin.path_loss, reach_m=np.inf))
+    near, every = (len(each.simulate_like(survey.reads, rng()).dbm) for each in (twin, unbounded))
+    assert near == pytest.approx(every, rel=0.02)
+    far_away = routes.plan(routes.revisits([Labels(x=5000.0, y=0.0)], 1), 3).ticks
+    assert len(twin.simulate_like(far_away, rng())) == 3
+
+
 def test_finds_transmitters_whose_positions_are_not_given(truth, reads):
     twin = fit_twin(Survey(reads, replace(truth.site, transmitters={})))
     assert np.median(np.linalg.norm(twin.path_loss.sources - truth.path_loss.sources, axis=1)) < 2.5
@@ -202,7 +277,8 @@ def test_room_labels_are_enough(truth):
 
 def test_says_which_defaults_stand_in():
     notes = " ".join(fit_twin(Survey(small_home(visits=1, reads=1, positions=False, missing=0.3))).notes)
-    for default in ("fading is the default 2.5 dB", "missed is a default", "4.5 dB a visit and 1.3 dB a day"):
+    defaults = ("fading is the default 2.5 dB", "missed is a default", "4.5 dB a visit", "the default 1.3 dB")
+    for default in defaults:
         assert default in notes
 
 

@@ -17,7 +17,7 @@ from roomprint.labeling.site import Site
 from roomprint.labeling.survey import Survey
 
 MAX_TEST_WINDOWS = 2_000
-ENOUGH_SIMULATED_VISITS, MOST_DRAWS = 40, 8
+ENOUGH_SIMULATED_VISITS, MOST_DRAWS, MOST_SIMULATED_READINGS = 300, 24, 600_000
 STRETCH_READS = 300
 FEWEST_READS_KEPT = 20
 WINDOW_LENGTHS = (1, 2, 5, 10, 20, 30)
@@ -56,6 +56,12 @@ def _renamed(simulated: Reads, draw: int) -> Reads:
     )
 
 
+def _draws(test: Reads) -> int:
+    """Simulated visits are cheap, so the twin's figure need not rest on the luck of a few."""
+    wanted = min(ENOUGH_SIMULATED_VISITS / len(test.sessions), MOST_SIMULATED_READINGS / len(test.dbm))
+    return min(MOST_DRAWS, math.ceil(wanted))
+
+
 def _run_lengths(windows: Windows) -> np.ndarray:
     starts = run_starts(windows.reads)
     return np.bincount(starts)[starts[windows.ends]]
@@ -90,11 +96,13 @@ class Planner:
 
         training, test = real.training.reads, real.tests["recorded"]
         with threadpool_limits(1):  # the same levels, and so the same cells, on any number of cores
-            twin = fit_twin(Survey(training, site))
+            twin = fit_twin(Survey(training, site), int(rng.integers(2**31)))
             taught = twin.simulate_like(training, rng)
-            # Simulated visits are cheap, so the twin's figure need not rest on the luck of a few.
-            draws = min(MOST_DRAWS, math.ceil(ENOUGH_SIMULATED_VISITS / len(test.reads.sessions)))
-            asked = Reads.concat([_renamed(twin.simulate_like(test.reads, rng), n) for n in range(draws)])
+            # Each draw's seed gives it other days and devices, where the training part did not show them.
+            again = (replace(twin, seed=twin.seed + draw) for draw in range(_draws(test.reads)))
+            asked = Reads.concat(
+                [_renamed(each.simulate_like(test.reads, rng), n) for n, each in enumerate(again)]
+            )
         both = Reads.concat([training, _renamed(taught, 0)])
         on_twin = self._trial(real.split, "twin", make_windows(taught), simulated=make_windows(asked))
         on_both = self._trial(real.split, "both", make_windows(both))

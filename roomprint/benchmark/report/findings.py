@@ -158,6 +158,9 @@ def _twin(results: Results) -> Finding | None:
     lean = "too hopeful" if median(gaps) > 0 else "too gloomy"
     trust = f"{lean}: " + ("a rough guide" if size <= ROUGH_TIMES_CLOSE * close else "do not rely on it")
     sentence = f"For a typical model the simulation is {'close' if size <= close else trust}."
+    within = [row["accuracy_low"] <= twin["accuracy"] <= row["accuracy_high"] for row, twin in pairs]
+    if size > close and not results.by_position and 2 * sum(within) > len(within):
+        sentence += " With so few visits, that much can be luck."
     if results.split == "time":
         sentence = "That says little: the twin makes new visits, and none was held out to check it against."
     if (agreement := rank_agreement(results)) is not None:

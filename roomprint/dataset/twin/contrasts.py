@@ -1,4 +1,4 @@
-"""The evidence of change. A contrast is a link's power minus what it was on the previous visit to its spot
+"""The evidence of change. A contrast is a link's power minus what it was on an earlier visit to its spot
 or, where spots were visited once, minus what the other spots predict.
 
 Contrasts that share a stop share its offset, those that share a transmitter and days share its drift, and
@@ -37,9 +37,11 @@ class Contrasts:
 
     @classmethod
     def between_visits(cls, links: Links, power: Floats) -> Contrasts:
-        order = np.argsort(links.cell, kind="stable")
+        # Visits that follow each other are more alike than two picked at random, so the order is shuffled.
+        turn = np.random.default_rng(0).permutation(len(links.spot))
+        order = np.lexsort((turn[links.stop], links.cell))
         again = np.flatnonzero(np.diff(links.cell[order]) == 0)
-        earlier, link = order[again], order[again + 1]
+        earlier, link = np.sort([order[again], order[again + 1]], axis=0)
         return cls(link, earlier, (power[link] - power[earlier]) / np.sqrt(2))
 
     def sharing(self, of_link: Ints) -> Ints:

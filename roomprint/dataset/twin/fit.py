@@ -10,16 +10,16 @@ import numpy as np
 from roomprint.core.reads import Floats, Reads, factorize
 from roomprint.dataset.twin.fit_change import ChangeFit
 from roomprint.dataset.twin.fit_fading import fit_fading
-from roomprint.dataset.twin.fit_map import fit_roughness, tie_to_evidence
+from roomprint.dataset.twin.fit_map import Trend, draw_map
 from roomprint.dataset.twin.fit_neighbours import match_survey
 from roomprint.dataset.twin.fit_pathloss import fit_path_loss
 from roomprint.dataset.twin.fit_receiver import Threshold, fit_receiver, level_step
+from roomprint.dataset.twin.fit_roughness import fit_roughness
 from roomprint.dataset.twin.fit_spots import find_spots, laid_out_by_sound
 from roomprint.dataset.twin.itinerary import DAY_S
 from roomprint.dataset.twin.links import Links
 from roomprint.dataset.twin.observations import Observations
 from roomprint.dataset.twin.occasions import Occasions
-from roomprint.dataset.twin.shadowing import Shadowing
 from roomprint.dataset.twin.twin import Twin
 from roomprint.labeling.survey import Survey
 
@@ -51,10 +51,9 @@ def fit_twin(survey: Survey, seed: int = 0) -> Twin:
 
     evidence = seen.evidence(found.change.visit_db**2 + found.change.offset_db**2, found.change.absent)
     path_loss = path_loss_of(evidence)
-    trend = path_loss.dbm(spots.points)
-    free = Shadowing.draw(fit_roughness(evidence, trend), len(found.radio), rng, spots.points.shape[1])
-    free = replace(free, amplitudes=free.amplitudes[found.radio])
-    shadowing = match_survey(tie_to_evidence(free, evidence, trend, found.radio, rng), evidence, trend, rng)
+    trend = Trend.of(path_loss, spots)
+    shadowing, shadows = draw_map(fit_roughness(evidence, trend), evidence, trend, found.radio, rng)
+    shadowing = match_survey(shadowing, evidence, trend.dbm + shadows.db(trend.sector, spots.room), rng)
     return Twin(
         survey.site,
         reads.transmitters,
@@ -70,6 +69,7 @@ def fit_twin(survey: Survey, seed: int = 0) -> Twin:
         replace(calendar, days=found.days, devices=found.devices),
         seed,
         tuple(notes),
+        shadows if spots.in_metres else None,
     )
 
 

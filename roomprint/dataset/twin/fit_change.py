@@ -15,7 +15,9 @@ from roomprint.dataset.twin.contrasts import (
     shared_variance,
     shrunk_means,
 )
-from roomprint.dataset.twin.fit_map import WELL_HEARD_DB, Evidence, fit_roughness, surprises
+from roomprint.dataset.twin.fit_map import WELL_HEARD_DB, Evidence, Trend, surprises
+from roomprint.dataset.twin.fit_roughness import MIN_SPOTS_FOR_ROUGHNESS, fit_roughness
+from roomprint.dataset.twin.fit_stray import fit_stray
 from roomprint.dataset.twin.observations import Observations
 from roomprint.dataset.twin.occasions import OFF_DB
 from roomprint.dataset.twin.parameters import Change
@@ -24,8 +26,8 @@ from roomprint.dataset.twin.pathloss import PathLoss
 MIN_CONTRASTS = 6
 MIN_SHARE_REVISITED = 0.1
 MIN_SPOTS_TO_COMPARE = 20
-ROOM_VISIT_DB = 4.5
-"""Stands in for `Change.visit_db` where a label names only the room, and the next visit stands elsewhere."""
+ROOM_CHANGE = Change(visit_db=4.5, stray=0.25)
+"""The default where a label names only the room, and the next visit stands elsewhere."""
 BACKFITTING_ROUNDS = 5
 LINKS_OF_DOUBT = 5.0
 
@@ -54,7 +56,9 @@ class ChangeFit:
         elif seen.spots.in_metres and len(seen.spots.points) >= MIN_SPOTS_TO_COMPARE:
             self._from_neighbours(path_loss_of)
         else:
-            self._from_defaults()
+            self._from_defaults(path_loss_of)
+        if len(seen.days) == 1:
+            self._allow_for_other_days()
 
     def _from_second_visits(self) -> None:
         seen, links = self._seen, self._links
@@ -76,11 +80,18 @@ class ChangeFit:
         own = np.mean(contrasts.db**2 - (seen.noise[contrasts.link] + seen.noise[contrasts.earlier]) / 2)
         own -= self.change.offset_db**2 + self.change.day_db**2 * overnight.mean()
         self.change = replace(self.change, visit_db=float(np.sqrt(max(own, 0))))
+        self._fit_stray(contrasts)
         self._fit_absences()
+
+    def _fit_stray(self, contrasts: Contrasts) -> None:
+        seen, links = self._seen, self._links
+        transmitter = links.transmitter[contrasts.link]
+        contrasts = contrasts.take(self.radio[transmitter] == transmitter)
+        self.change = replace(self.change, stray=fit_stray(links, contrasts, seen.evidence()))
 
     def _from_neighbours(self, path_loss_of: Callable[[Evidence], PathLoss]) -> None:
         seen, links, evidence = self._seen, self._links, self._seen.evidence()
-        trend = path_loss_of(evidence).dbm(evidence.points)
+        trend = Trend.of(path_loss_of(evidence), seen.spots)
         surprise = surprises(evidence, trend, fit_roughness(evidence, trend))
         predicted = (evidence.dbm - surprise).ravel()[links.cell]
 
@@ -93,23 +104,48 @@ class ChangeFit:
         contrasts = self._well_heard(contrasts, predicted)
         self._fit_offset(contrasts)
         self._fit_days(contrasts, np.full(len(contrasts), len(seen.days) > 1), from_predicted, 1)
-        # A visit's own change is part of what sets a spot apart from its neighbours, so it cannot be more.
-        apart = fit_roughness(seen.evidence(self.change.offset_db**2), trend).multipath_db
+        self._bound_visit(trend)
+
+    def _bound_visit(self, trend: Trend) -> None:
+        """A visit's own change is part of what sets a spot apart from its neighbours, so it is no more."""
+        apart = fit_roughness(self._seen.evidence(self.change.offset_db**2), trend).multipath_db
         self.change = replace(self.change, visit_db=min(self.change.visit_db, apart))
         source = "the default" if apart > self.change.visit_db else "all that sets neighbouring points apart"
+        self._note_visits(source)
+
+    def _note_visits(self, source: str) -> None:
         self._notes.append(
-            "Too few points were visited twice to show how visits differ, so each transmitter changes by "
-            f"{self.change.visit_db:.1f} dB a visit, which is {source}."
+            f"Too few {'points' if self._seen.spots.in_metres else 'rooms'} were visited twice to show how "
+            f"visits differ, so each transmitter changes by {self.change.visit_db:.1f} dB a visit, "
+            f"which is {source}."
         )
 
-    def _from_defaults(self) -> None:
-        places = "points" if self._seen.spots.in_metres else "rooms"
-        if places == "rooms":
-            self.change = Change(visit_db=ROOM_VISIT_DB)
+    def _note_days(self) -> None:
         self._notes.append(
-            f"Too few {places} were visited twice to show how visits differ, so each transmitter changes by "
-            f"the default {self.change.visit_db:g} dB a visit and {self.change.day_db:g} dB a day."
+            "The survey cannot show how days differ, so on another day each transmitter drifts by "
+            f"the default {self.change.day_db:g} dB."
         )
+
+    def _allow_for_other_days(self) -> None:
+        """Doors and furniture stay put for a day, so one day's visits are more alike than later ones."""
+        usual, own = Change().visit_db, self.change.visit_db
+        if own < usual:
+            # The map holds the surveyed day's part, so a later day differs from it by that and by its own.
+            self.change = replace(self.change, later_db=float(np.sqrt(2 * (usual**2 - own**2))))
+            self._notes.append(
+                "All visits fell on one day, so visits on other days differ from them as if each had "
+                f"changed by the default {usual:g} dB."
+            )
+
+    def _from_defaults(self, path_loss_of: Callable[[Evidence], PathLoss]) -> None:
+        spots = self._seen.spots
+        if not spots.in_metres:
+            self.change = ROOM_CHANGE
+        if spots.in_metres and len(spots.points) >= MIN_SPOTS_FOR_ROUGHNESS:
+            self._bound_visit(Trend.of(path_loss_of(self._seen.evidence()), spots))
+        else:
+            self._note_visits("the default")
+        self._note_days()
         unknown = np.full(len(self._links), np.nan)
         self._remove_devices(lambda: unknown, 1)
         self._remove_days(lambda: unknown, 0)
@@ -131,10 +167,7 @@ class ChangeFit:
         groups = contrasts.sharing_drift(self._links, self._seen.day)
         variance = shared_variance(contrasts.db[overnight], groups[overnight])
         if variance is None:
-            self._notes.append(
-                "The survey cannot show how days differ, so on another day each transmitter drifts by "
-                f"the default {self.change.day_db:g} dB."
-            )
+            self._note_days()
         else:
             self.change = replace(self.change, day_db=variance**0.5)
         self._remove_days(residuals, 0 if variance is None else rounds)
@@ -173,7 +206,9 @@ class ChangeFit:
                 f"{np.sum(~compared)} of {len(compared)} devices shared no place with another, so their "
                 f"offsets are drawn with a deviation of {self.change.device_db:.1f} dB."
             )
-        self.devices = {seen.devices[each]: float(offsets[each]) for each in np.flatnonzero(compared)}
+            offsets[~compared] = self._rng.normal(0, self.change.device_db, np.sum(~compared))
+        known = compared | [device is not None for device in seen.devices]
+        self.devices = {seen.devices[each]: float(offsets[each]) for each in np.flatnonzero(known)}
 
     def _fit_absences(self) -> None:
         seen, links = self._seen, self._links

@@ -5,20 +5,22 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotri, dtrtrs
-from scipy.optimize import minimize
+from scipy.linalg import circulant
+from scipy.linalg.lapack import dposv, dpotrf, dpotri
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr, softmax
 
-from roomprint.core.reads import Floats, Ints
-from roomprint.dataset.twin.shadowing import Roughness, Shadowing
+from roomprint.core.reads import Bools, Floats, Ints
+from roomprint.dataset.twin.pathloss import PathLoss
+from roomprint.dataset.twin.shadowing import SECTORS, Roughness, Shadowing
+from roomprint.dataset.twin.shadows import Shadows, sectors
+from roomprint.dataset.twin.spots import Spots
 
-MAX_TRANSMITTERS_FOR_ROUGHNESS = 30
-MAX_SPOTS_FOR_ROUGHNESS = 100
 WELL_HEARD_DB = 8.0
 PROPAGATION_ROUNDS = 4
 MIN_SILENT_SPOTS = 60
+PATCH_SPOTS = 128
 NO_EVIDENCE = 1e-4
 NODES = np.linspace(-5, 5, 41)
 
@@ -28,6 +30,8 @@ class Evidence:
     """What the visits say of the map. Tables are [spot, transmitter]."""
 
     points: Floats
+    room: Ints
+    """[spot]."""
     dbm: Floats
     """The mean over the visits that heard it; NaN where none did."""
     variance: Floats
@@ -48,41 +52,35 @@ def spacing_of(points: Floats) -> float:
     return float(np.median(KDTree(points).query(points, k=2)[0][:, 1])) if len(points) > 1 else 1.0
 
 
-def fit_roughness(evidence: Evidence, trend: Floats) -> Roughness:
-    """Restricted maximum likelihood, pooled over transmitters, away from where the floor hides the dips."""
-    heard = ~np.isnan(evidence.dbm)
-    clear = heard & (trend > evidence.threshold_dbm + WELL_HEARD_DB)
-    clear = clear if (clear.sum(axis=0) >= 8).any() else heard
-    samples = []
-    for column in np.argsort(-clear.sum(axis=0), kind="stable")[:MAX_TRANSMITTERS_FOR_ROUGHNESS]:
-        rows = np.flatnonzero(clear[:, column])
-        rows = np.random.default_rng(column).permutation(rows)[:MAX_SPOTS_FOR_ROUGHNESS]
-        if len(rows) > 4:
-            level = trend[rows, column].astype(np.float64)
-            slope = (level - level.mean()) / (level.std() + 1e-6)
-            # The path loss was fitted to these same levels, so its height and slope are left free.
-            fixed = np.diag(evidence.variance[rows, column]) + 100 * (1 + np.outer(slope, slope))
-            distance = cdist(evidence.points[rows], evidence.points[rows])
-            samples.append((distance, fixed, evidence.dbm[rows, column] - level))
-    usual, shortest = Roughness(), max(spacing_of(evidence.points), 0.5)
-    start = np.log([usual.db, max(usual.metres, shortest), usual.multipath_db])
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """Path loss at the spots. Tables are [spot, transmitter]."""
 
-    def cost(x: Floats) -> float:
-        roughness, total = Roughness(*np.exp(x)), float(np.sum((x - start) ** 2) / 2)
-        for distance, fixed, residual in samples:
-            factor, _ = dpotrf(roughness.covariance(distance) + fixed, lower=True)
-            total += (
-                np.log(factor.diagonal()).sum() + np.sum(dtrtrs(factor, residual, lower=True)[0] ** 2) / 2
-            )
-        return total
+    dbm: Floats
+    sector: Ints
+    in_metres: bool
 
-    # Shadowing shorter than the spots' spacing cannot be told from multipath, and is counted as that.
-    # A far-reaching field can be as strong as it likes without showing, so the scatter seen bounds it.
-    strongest = max(1.2 * float(np.sqrt(np.mean((evidence.dbm[heard] - trend[heard]) ** 2))), 0.1)
-    strongest = strongest if samples else usual.db
-    bounds = np.log([(0.05, strongest), (shortest, 30 * shortest), (0.05, strongest)])
-    found = minimize(cost, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5})
-    return Roughness(*np.exp(found.x).tolist())
+    @classmethod
+    def of(cls, path_loss: PathLoss, spots: Spots) -> Trend:
+        return cls(path_loss.dbm(spots.points), sectors(spots.points, path_loss.sources), spots.in_metres)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """How some spots lie to each other, as one transmitter sees them. Tables are [spot, spot]."""
+
+    distance: Floats
+    sectors_apart: Ints
+    same_room: Bools
+
+    @classmethod
+    def of(cls, evidence: Evidence, trend: Trend, rows: Ints, column: int) -> Pairs:
+        points, sector, room = evidence.points[rows], trend.sector[rows, column], evidence.room[rows]
+        return cls(cdist(points, points), (sector[:, None] - sector) % SECTORS, room[:, None] == room)
+
+    def covariance(self, roughness: Roughness) -> Floats:
+        shadows = roughness.between_sectors()[self.sectors_apart] + roughness.room_db**2 * self.same_room
+        return roughness.covariance(self.distance) + shadows
 
 
 def _inverse(covariance: Floats, noise: Floats) -> Floats:
@@ -90,46 +88,62 @@ def _inverse(covariance: Floats, noise: Floats) -> Floats:
     return lower + np.tril(lower, -1).T
 
 
-def surprises(evidence: Evidence, trend: Floats, roughness: Roughness) -> Floats:
+def surprises(evidence: Evidence, trend: Trend, roughness: Roughness) -> Floats:
     """[spot, transmitter], each heard level minus what the other spots predict for it."""
-    surprise = np.zeros_like(trend)
-    for column in range(trend.shape[1]):
+    surprise = np.zeros_like(trend.dbm)
+    for column in range(surprise.shape[1]):
         if len(rows := evidence.heard_at(column)):
-            points = evidence.points[rows]
-            inverse = _inverse(roughness.covariance(cdist(points, points)), evidence.variance[rows, column])
-            surprise[rows, column] = inverse @ (evidence.dbm[rows, column] - trend[rows, column])
+            covariance = Pairs.of(evidence, trend, rows, column).covariance(roughness)
+            inverse = _inverse(covariance, evidence.variance[rows, column])
+            surprise[rows, column] = inverse @ (evidence.dbm[rows, column] - trend.dbm[rows, column])
             surprise[rows, column] /= inverse.diagonal()
     return surprise
 
 
-def tie_to_evidence(
-    free: Shadowing, evidence: Evidence, trend: Floats, radio: Ints, rng: np.random.Generator
-) -> Shadowing:
-    """Turn a draw from the prior into one from the posterior, by Matheron's rule."""
-    drawn = free.db(evidence.points)
-    wobble = rng.standard_normal(trend.shape, np.float32)[:, radio]
-    correction = np.zeros(trend.shape[::-1], np.float32)
-    in_doubt = evidence.threshold_dbm - 2 * np.hypot(free.roughness.total_db, evidence.threshold_db)
-    for column in range(trend.shape[1]):
-        heard, level = evidence.heard_at(column), trend[:, column]
+def draw_map(
+    roughness: Roughness, evidence: Evidence, trend: Trend, radio: Ints, rng: np.random.Generator
+) -> tuple[Shadowing, Shadows]:
+    """A draw from the prior, turned into one from the posterior by Matheron's rule."""
+    free = Shadowing.draw(roughness, len(radio), rng, evidence.points.shape[1])
+    free = replace(free, amplitudes=free.amplitudes[radio])
+    shadows = Shadows.draw(roughness, len(radio), int(evidence.room.max()) + 1, rng).of_columns(radio)
+    drawn = free.db(evidence.points) + shadows.db(trend.sector, evidence.room)
+    wobble = rng.standard_normal(drawn.shape, np.float32)[:, radio]
+    correction, around = np.zeros(drawn.shape[::-1], np.float32), circulant(roughness.between_sectors())
+    in_doubt = evidence.threshold_dbm - 2 * np.hypot(roughness.total_db, evidence.threshold_db)
+    for column in range(len(radio)):
+        heard, level = evidence.heard_at(column), trend.dbm[:, column]
         silent = np.flatnonzero(np.isnan(evidence.dbm[:, column]) & (evidence.silent[:, column] > 0))
         silent = silent[np.argsort(-level[silent])[: max(MIN_SILENT_SPOTS, len(heard))]]
         rows = np.append(heard, silent[level[silent] > in_doubt])
         if len(rows):
-            covariance = free.roughness.covariance(cdist(evidence.points[rows], evidence.points[rows]))
-            inverse, residual, noise = _as_gaussian(evidence, rows, column, level[rows], covariance)
+            covariance = Pairs.of(evidence, trend, rows, column).covariance(roughness)
+            residual, noise = np.zeros((2, len(rows)))
+            for patch in _patches(evidence.points[rows]):
+                among = covariance[np.ix_(patch, patch)]
+                residual[patch], noise[patch] = _as_gaussian(evidence, rows[patch], column, level, among)
             mismatch = residual - drawn[rows, column] - np.sqrt(noise) * wobble[rows, column]
-            correction[column, rows] = inverse @ mismatch
-    return replace(free, measured=evidence.points, correction=correction)
+            correction[column, rows] = weights = dposv(covariance + np.diag(noise), mismatch, lower=True)[1]
+            shadows.by_sector[column] += around[:, trend.sector[rows, column]] @ weights
+            np.add.at(shadows.by_room[column], evidence.room[rows], roughness.room_db**2 * weights)
+    return replace(free, measured=evidence.points, correction=correction), shadows
+
+
+def _patches(points: Floats) -> list[Ints]:
+    """Groups of nearby points. Far spots say little of a silence, and cost the cube of their number."""
+    if len(points) <= PATCH_SPOTS:
+        return [np.arange(len(points))]
+    return np.array_split(KDTree(points).indices, 2 ** int(np.ceil(np.log2(len(points) / PATCH_SPOTS))))
 
 
 def _as_gaussian(
-    evidence: Evidence, rows: Ints, column: int, trend: Floats, covariance: Floats
-) -> tuple[Floats, Floats, Floats]:
+    evidence: Evidence, rows: Ints, column: int, level: Floats, covariance: Floats
+) -> tuple[Floats, Floats]:
     """Gaussian observations that say as much as the levels and the silences, by expectation propagation.
 
-    Returns the inverse of their covariance, their residuals from the trend, and their variances.
+    Returns their residuals from the trend's `level` at each spot, and their variances.
     """
+    trend = level[rows]
     measured = evidence.dbm[rows, column].astype(np.float64) - trend
     own_precision = np.where(np.isnan(measured), NO_EVIDENCE, 1 / evidence.variance[rows, column])
     own_pull = own_precision * np.nan_to_num(measured)
@@ -152,4 +166,4 @@ def _as_gaussian(
         tug = new_mean * (gain + 1 / variance) - mean / variance
         precision[quiet] += 0.6 * (own_precision[quiet] + gain - precision[quiet])
         pull[quiet] += 0.6 * (own_pull[quiet] + tug - pull[quiet])
-    return _inverse(covariance, 1 / precision), pull / precision, 1 / precision
+    return pull / precision, 1 / precision

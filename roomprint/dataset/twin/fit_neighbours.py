@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
-from scipy.special import ndtr
+from scipy.special import erfcx, ndtr
 
 from roomprint.core.reads import Bools, Floats
 from roomprint.dataset.twin.fit_map import Evidence
 from roomprint.dataset.twin.shadowing import Shadowing
+from roomprint.dataset.twin.straying import nearest_others
 
-NEIGHBOURS = 4
+NEIGHBOURS = 8
 SWEEPS = 3
-TRANSMITTERS_OF_DOUBT = 8
-"""A pair of spots that share this many transmitters is believed by half."""
 JITTER_DB = 0.2
 
 
@@ -48,24 +46,45 @@ def _match_neighbours(dbm: Floats, evidence: Evidence) -> None:
 
     Spots along a corridor sound far more alike than those either side of a wall, and errors happen there.
     """
-    count = len(evidence.points)
-    near = KDTree(evidence.points).query(evidence.points, k=[*range(1, min(NEIGHBOURS + 1, count) + 1)])[1]
-    pairs = np.unique(
-        np.sort(np.column_stack([np.arange(count).repeat(near.shape[1]), near.ravel()])), axis=0
-    )
+    near = nearest_others(evidence.points, NEIGHBOURS)
+    pairs = np.column_stack([np.arange(len(near)).repeat(near.shape[1]), near.ravel()])
     heard, lowest = ~np.isnan(evidence.dbm), evidence.threshold_dbm - evidence.threshold_db
-    targets = []
-    for one, other in pairs[pairs[:, 0] != pairs[:, 1]]:
+    compared, squares = [], []
+    for one, other in np.unique(np.sort(pairs), axis=0):
         both = np.flatnonzero(heard[one] & heard[other])
         both = both[dbm[one, both] + dbm[other, both] > 2 * (evidence.threshold_dbm + evidence.threshold_db)]
-        if len(both):
+        if len(both) and one != other:
             noise = evidence.variance[one, both] + evidence.variance[other, both]
-            measured = max(np.mean((evidence.dbm[one, both] - evidence.dbm[other, both]) ** 2 - noise), 0)
-            drawn = np.mean((dbm[one, both] - dbm[other, both]) ** 2)
-            belief = len(both) / (len(both) + TRANSMITTERS_OF_DOUBT)
-            targets.append((one, other, both, belief * measured + (1 - belief) * drawn))
-    for one, other, both, target in targets * SWEEPS:
+            drawn, measured = ((each[one, both] - each[other, both]) ** 2 for each in (dbm, evidence.dbm))
+            compared.append((one, other, both))
+            squares.append(
+                np.mean([drawn, measured, noise, 2 * noise * (noise + 2 * drawn) / len(both)], axis=1)
+            )
+    if not compared:
+        return
+    for (one, other, both), target in (
+        list(zip(compared, _believed(*np.transpose(squares)), strict=True)) * SWEEPS
+    ):
         apart = np.maximum(dbm[other], lowest) - np.maximum(dbm[one], lowest)
         closer = apart * max(1 - np.sqrt(target / (np.mean(apart[both] ** 2) + 1e-6)), -0.2) / 2
         dbm[one] += closer
         dbm[other] -= closer
+
+
+def _believed(drawn: Floats, measured: Floats, noise: Floats, doubt: Floats) -> Floats:
+    """[pair], its mean squared difference. `doubt` is the variance that noise gives the measured one.
+
+    Measurements count only as far as they depart from the map by more than noise would, over all pairs. In
+    an open hall, where one process does fit, following them would only add their noise to the map.
+    """
+    expected = drawn + noise
+    excess = np.log(
+        (measured + noise / 10) / (expected + noise / 10)
+    )  # finite where both spots read the same
+    doubt = doubt / expected**2
+    misfit = max(np.mean(excess**2 - doubt), 0)
+    belief = misfit / (misfit + doubt)
+    total = expected * np.exp(belief * excess)
+    # Less the noise it may come out below zero, where it cannot be, so this is the mean of what lies above.
+    mean, deviation = total - noise, total * np.sqrt(belief * doubt) + 1e-3
+    return mean + deviation * np.sqrt(2 / np.pi) / erfcx(-mean / deviation / np.sqrt(2))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr
 
 from roomprint.core.reads import Bools, Floats, Ints
@@ -35,6 +36,8 @@ EXPONENT_SPREAD = 0.7
 MIN_EXPONENT = 0.5
 MAX_CANDIDATE_SPOTS = 500
 RING_CANDIDATES = 48
+BEYOND_HEARD = 1.3
+MIN_SOURCES_FOR_REACH = 300
 REFINING_STEPS = (1.0, 1.0, 0.5, 0.25, 0.12, 0.06)
 DIRECTIONS = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
 
@@ -141,7 +144,14 @@ def fit_path_loss(
             float(power @ often / often.sum()), float(exponent @ often / often.sum()), max(scatter, 2)
         )
         _stand_in_for_silence(evidence, trend, silent, usual.scatter_db, weight, weighted)
-    return loss
+    return replace(loss, reach_m=_reach(points, sources, heard)) if in_metres else loss
+
+
+def _reach(points: Floats, sources: Floats, heard: Bools) -> float:
+    """Well beyond the furthest that anything was heard; unbounded unless that leaves much of the site out."""
+    distance = cdist(points, sources)
+    reach = BEYOND_HEARD * float(distance[heard].max())
+    return reach if np.mean(distance < reach) < 0.75 and len(sources) >= MIN_SOURCES_FOR_REACH else np.inf
 
 
 def _stand_in_for_silence(

@@ -51,6 +51,7 @@ class Observations:
         visits = self.table()
         return Evidence(
             self.spots.points,
+            self.spots.room,
             np.where(visits > 0, self.table(self.power) / np.maximum(visits, 1), np.nan),
             self.table(self.noise + visit_variance) / np.maximum(visits, 1) ** 2 + 1e-3,
             self.silences(),

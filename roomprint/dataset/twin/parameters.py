@@ -82,3 +82,7 @@ class Change:
     """The chance that a whole visit misses a transmitter however strong it is."""
     switched_off: float = 0.0
     """The chance that a transmitter is off for a whole day."""
+    stray: float = 0.0
+    """The share of `visit_db`'s variance that makes a visit sound like the spots nearby."""
+    later_db: float = 0.0
+    """Of each transmitter by itself, on top of `visit_db`, on a day that the survey did not see."""

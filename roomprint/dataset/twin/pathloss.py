@@ -22,7 +22,7 @@ DEFAULT_CLEARANCE_M = 1.0
 SMALLEST_CLEARANCE_M = 0.3
 DEFAULT_DBM_AT_1M = -40.0
 DEFAULT_EXPONENT = 2.5
-CROSSING_TESTS_AT_ONCE = 2**20
+CROSSING_TESTS_AT_ONCE = 2**22
 
 
 def source_of(anchor: Anchor, usual_floor: float = 0.0) -> tuple[Floats, float]:
@@ -58,9 +58,9 @@ class Walls:
         both = np.vstack([points[:, :2], sources[:, :2]])
         overlaps = (self._ends.max(axis=1) >= both.min(axis=0)) & (self._ends.min(axis=1) <= both.max(axis=0))
         near = np.flatnonzero(overlaps.all(axis=1))
-        at_once = max(1, CROSSING_TESTS_AT_ONCE // loss.size)
-        for first in range(0, len(near), at_once):
-            loss += self._loss_in(near[first : first + at_once], points, sources)
+        at_once = max(1, CROSSING_TESTS_AT_ONCE // max(len(near) * len(sources), 1))
+        for first in range(0, len(points), at_once):
+            loss[first : first + at_once] = self._loss_in(near, points[first : first + at_once], sources)
         return loss
 
     def _loss_in(self, walls: Ints, points: Floats, sources: Floats) -> Floats:
@@ -70,10 +70,14 @@ class Walls:
         with np.errstate(divide="ignore", invalid="ignore"):
             here = ((points[:, :2] @ (1, 1j) + 1.1e-6 + 0.7e-6j)[:, None, None] - start) / (end - start)
             there = ((sources[:, :2] @ (1, 1j) + 1.3e-6 + 0.4e-6j)[None, :, None] - start) / (end - start)
-            along = (here.imag * there.real - there.imag * here.real) / (here.imag - there.imag)
-        crosses = (here.imag * there.imag < 0) & (along >= 0) & (along < 1)
+            # A path between the two sides meets the axis at a mean of its ends, weighted by their nearness.
+            crosses = (here.imag > 0) != (there.imag > 0)
+            crosses &= here.real / np.abs(here.imag) >= -there.real / np.abs(there.imag)
+            crosses &= (here.real - 1) / np.abs(here.imag) < (1 - there.real) / np.abs(there.imag)
         other_floor = np.abs(points[:, -1:] - self._height[walls]) > STOREY_M / 2
-        return np.einsum("psw,pw->ps", crosses, self._loss[walls] * ~other_floor)
+        return (
+            crosses.astype(np.float32) @ (self._loss[walls] * ~other_floor).astype(np.float32)[:, :, None]
+        )[:, :, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,7 @@ class PathLoss:
     exponent: Floats
     walls: Walls
     reach_m: float = np.inf
-    """Transmitters further away are not worked out at all, which keeps a campus quick."""
+    """Transmitters further away are not worked out unless none is nearer, which keeps a campus quick."""
 
     @cached_property
     def _all(self) -> Ints:
@@ -94,7 +98,9 @@ class PathLoss:
     def within_reach(self, points: Floats) -> Ints:
         if self.reach_m == np.inf:
             return self._all
-        return np.flatnonzero(cdist(points, self.sources).min(axis=0) < self.reach_m)
+        distance = cdist(points, self.sources)
+        nearest = distance.min(axis=1, keepdims=True)
+        return np.flatnonzero((distance < np.maximum(self.reach_m, 2 * nearest)).any(axis=0))
 
     def dbm(self, points: Floats, columns: Ints | slice = slice(None)) -> Floats:
         """[point, transmitter]."""

@@ -8,6 +8,7 @@ would make a point that nobody surveyed look far easier than it is.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from roomprint.core.reads import Floats, Ints
 
 MULTIPATH_M = 0.15
 WAVES = 256
+SECTORS = 64
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,19 @@ class Roughness:
     metres: float = 4.0
     multipath_db: float = 2.0
     """The standing waves, which are the same on every visit but differ a hand's width away."""
+    bearing_db: float = 0.0
+    """Shared by all points in one direction from a transmitter."""
+    radians: float = 1.0
+    room_db: float = 0.0
+    """Shared by all points of a room. This and `bearing_db` are the size of a twin's `Shadows`."""
 
     @property
     def total_db(self) -> float:
-        return float(np.hypot(self.db, self.multipath_db))
+        return math.hypot(self.db, self.multipath_db, self.bearing_db, self.room_db)
+
+    def between_sectors(self) -> Floats:
+        """[sector], the covariance of two directions that many sectors apart."""
+        return self.bearing_db**2 * np.exp(-2 * np.sin(np.pi * np.arange(SECTORS) / SECTORS) / self.radians)
 
     def covariance(self, distance: Floats) -> Floats:
         slow, fast = np.exp(-distance / self.metres), np.exp(-distance / MULTIPATH_M)

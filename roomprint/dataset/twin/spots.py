@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from roomprint.core.reads import Floats, Ints, Reads, factorize
 from roomprint.dataset.twin.pathloss import STOREY_M
@@ -49,6 +51,29 @@ class Spots:
             for name in {(room, region), (room, ""), ("", "")}:
                 named.setdefault(name, []).append(spot)
         return named
+
+    @cached_property
+    def rooms(self) -> dict[str, int]:
+        return {room: code for code, room in enumerate(dict.fromkeys(room for room, _ in self.names))}
+
+    @cached_property
+    def room(self) -> Ints:
+        """[spot], its code in `rooms`."""
+        return np.array([self.rooms[room] for room, _ in self.names])
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points)
+
+    def nearest(self, points: Floats) -> Ints:
+        return self._tree.query(points)[1]
+
+    def room_at(self, points: Floats, names: Iterable[str] = ()) -> Ints:
+        """[point], the code of the room that is named, or else of the nearest spot's."""
+        room = self.room[self.nearest(points)]
+        for point, name in enumerate(names):
+            room[point] = self.rooms.get(name, room[point]) if name else room[point]
+        return room
 
     def points_of(self, reads: Reads, seed: int, rng: np.random.Generator) -> Floats:
         """[read, coordinate]. A visit without a position stays at one of the spots of its room."""

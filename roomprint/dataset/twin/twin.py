@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from roomprint.dataset.twin.occasions import Occasions
 from roomprint.dataset.twin.parameters import Change, Fading, Receiver
 from roomprint.dataset.twin.pathloss import PathLoss, source_of
 from roomprint.dataset.twin.shadowing import Shadowing
+from roomprint.dataset.twin.shadows import Shadows, sectors
 from roomprint.dataset.twin.spots import Spots, named_rng
 from roomprint.dataset.twin.visits import listen
 from roomprint.labeling.site import Anchor, Site
@@ -43,10 +45,23 @@ class Twin:
     """Fixes what must be the same in every simulation: each day's drift, each device's offset."""
     notes: tuple[str, ...] = ()
     """Which defaults stood in for what the survey could not show, in sentences for the user."""
+    shadows: Shadows | None = None
+    """Only a twin of a survey with positions has them."""
 
-    def mean_dbm(self, points: Floats, columns: Ints | slice = slice(None)) -> Floats:
-        """[point, transmitter], the mean power over all visits."""
-        return self.path_loss.dbm(points, columns) + self.shadowing.db(points, columns)
+    def mean_dbm(
+        self, points: Floats, columns: Ints | slice = slice(None), rooms: Iterable[str] = ()
+    ) -> Floats:
+        """[point, transmitter], the mean power over all visits. A point's room defaults to the nearest."""
+        dbm = self.path_loss.dbm(points, columns) + self.shadowing.db(points, columns)
+        if self.shadows is not None:
+            sector = sectors(points, self.path_loss.sources[columns])
+            dbm += self.shadows.db(sector, self.spots.room_at(points, rooms), columns)
+        return dbm
+
+    @cached_property
+    def spot_dbm(self) -> Floats:
+        """[spot, transmitter], no lower than the floor."""
+        return np.maximum(self.mean_dbm(self.spots.points), self.receiver.floor_dbm).astype(np.float32)
 
     def simulate(self, itinerary: Itinerary, rng: np.random.Generator) -> Reads:
         """Fresh visits along an itinerary. Ticks at which nothing is heard are left out."""
@@ -90,6 +105,12 @@ class Twin:
             rng = named_rng(self.seed, "shadowing", name, anchor)
             shadowing.amplitudes[column] = Shadowing.fresh_amplitudes(shadowing.roughness, 1, rng)
             shadowing.correction[column] = 0
+            if twin.shadows is not None:
+                fresh = Shadows.draw(shadowing.roughness, 1, len(self.spots.rooms), rng)
+                twin.shadows.by_sector[[column]], twin.shadows.by_room[[column]] = (
+                    fresh.by_sector,
+                    fresh.by_room,
+                )
             radio[column] = -1 - column
         return replace(
             twin,
@@ -126,6 +147,7 @@ class Twin:
                 shadowing, amplitudes=shadowing.amplitudes[columns], correction=shadowing.correction[columns]
             ),
             occasions=self.occasions.of_columns(columns),
+            shadows=self.shadows and self.shadows.of_columns(columns),
         )
 
 

@@ -17,6 +17,7 @@ from roomprint.dataset.twin.occasions import OFF_DB
 from roomprint.dataset.twin.parameters import power_above_mean
 from roomprint.dataset.twin.shadowing import MULTIPATH_M
 from roomprint.dataset.twin.spots import visit_starts
+from roomprint.dataset.twin.straying import NEARBY, directions, nearest_others
 from roomprint.dataset.windows import Columns
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ BLOCK_TICKS = 512
 BLOCK_SESSIONS = 8
 EARSHOT_DB = 8.0
 """A mean this far below the floor is not lifted over it by fading."""
+CLEAR_OF_FLOOR_DB = 12.0
 DEEPEST_FADING_DB = 15.0
 STRONGEST_DBM, WEAKEST_DBM = -1.0, -126.0
 
@@ -62,6 +64,8 @@ class _Listener:
 
         self._visit, self._unevenness, self._fading = (Wandering(count, rng) for _ in range(3))
         self._absence, self._luck = Lingering(count, rng), Lingering(count, rng)
+        if change.stray:
+            self._nearby, self._stray = nearest_others(twin.spots.points), Wandering(NEARBY, rng)
 
     def readings(self, rows: slice) -> tuple[Ints, Ints, Floats]:
         """How many readings each tick holds, and their transmitters and levels."""
@@ -92,10 +96,9 @@ class _Listener:
         twin, points = self._twin, self._points[stays]
         columns = twin.path_loss.within_reach(points)
         days, day = np.unique(self._day[stays], return_inverse=True)
-        power = twin.mean_dbm(points, columns) + self._offset[stays, None]
+        power = twin.mean_dbm(points, columns, self._ticks.room[stays]) + self._offset[stays, None]
         power += np.array([self._day_db(each)[columns] for each in days.tolist()])[day]
-        own = self._shared(self._visit, memory(self._moved[stays], MULTIPATH_M), columns)
-        power += twin.change.visit_db * own
+        power += self._own_change(stays, columns)
         absence = self._absence.next((~self._begins[stays]).astype(np.float32), columns)
         power[absence < twin.change.absent] += OFF_DB
         audible = (power > twin.receiver.floor_dbm - EARSHOT_DB).any(axis=0)
@@ -103,6 +106,20 @@ class _Listener:
             for covered in self._covered[np.unique(self._ticks.coverage[stays[0] : stays[0] + BLOCK_TICKS])]:
                 audible[np.where(covered[columns], power, -np.inf).argmax(axis=1)] = True
         return columns[audible], power[:, audible].astype(np.float32)
+
+    def _own_change(self, stays: Ints, columns: Ints) -> Floats:
+        twin, change, kept = self._twin, self._twin.change, memory(self._moved[stays], MULTIPATH_M)
+        own = self._shared(self._visit, kept, columns)
+        if change.stray:
+            spot = twin.spots.nearest(self._points[stays])
+            here, nearby = (twin.spot_dbm[each[..., None], columns] for each in (spot, self._nearby[spot]))
+            clear = np.clip((here - twin.receiver.floor_dbm) / CLEAR_OF_FLOOR_DB, 0.01, 1) ** 2
+            towards = directions(here, nearby, clear)
+            steps = self._stray.next(kept, np.arange(towards.shape[1])) / np.sqrt(towards.shape[1])
+            strayed = np.einsum("sn,snt->st", steps, towards)
+            own = np.sqrt(1 - change.stray) * own + np.sqrt(change.stray) * strayed
+        unseen = ~np.isin(self._day[stays], list(twin.occasions.days))
+        return np.hypot(change.visit_db, change.later_db * unseen)[:, None] * own
 
     def _shared(self, process: Wandering, kept: Floats, columns: Ints) -> Floats:
         radios, radio = np.unique(self._twin.radio[columns], return_inverse=True)
