@@ -23,7 +23,6 @@ from typing import NamedTuple
 import click
 
 from roomprint.benchmark.workers import ONE_THREAD
-from roomprint.models.registry import MODELS
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "four-rooms"
 SCENES = {
@@ -35,9 +34,9 @@ SCENES = {
 SIZES = ("fixtures", "tetam", *SCENES)
 PLAIN_COLUMNS = {"session", "time", "transmitter", "rssi", "room", "region", "x", "y", "floor", "device"}
 BASELINE = "pandas.read_csv"
-MOST_RUNS, ENOUGH_S = 9, 8
-LARGE_BENCHMARK_MODELS = ("knn",)
-"""Beyond the fixtures, so that the figure is the benchmark's own work. `train` times the default model."""
+MOST_RUNS, ENOUGH_S = 9, 5
+BENCHMARK_MODEL = "knn"
+"""A quick one, so that the figure is the benchmark's own work. `train` times the default model."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,6 @@ def jobs(size: str, work: Path) -> dict[str, Job]:
     on, npz, one = ("--survey", survey), work / "windows.npz", work / "one.jsonl"
     exporter, load_model = "dataset.exporting.exporter:export_survey", _lazy("models.files:load_model")
     options, twin = _lazy("dataset.importing.options:ImportOptions"), _lazy("dataset.twin:Simulation")
-    models = tuple(MODELS) if size == "fixtures" else LARGE_BENCHMARK_MODELS
     return (
         _source(size, survey)
         | {
@@ -153,9 +151,9 @@ def jobs(size: str, work: Path) -> dict[str, Job]:
                 needs="train",
             ),
             "benchmark": Job(
-                ("benchmark", *on, "--out", out, "--models", ",".join(models)),
+                ("benchmark", *on, "--out", out, "--models", BENCHMARK_MODEL),
                 "benchmark.run:run_benchmark",
-                lambda f: f(survey, out, _lazy("benchmark.options:Options")(models)),
+                lambda f: f(survey, out, _lazy("benchmark.options:Options")((BENCHMARK_MODEL,))),
                 out,
             ),
             "report": Job(
