@@ -162,12 +162,12 @@ def read_header(path: Path) -> SessionHeader:
         return _read_header(path, file)
 
 
-def stream_session(path: Path) -> Iterator[Reads]:
+def stream_session(path: Path, block_bytes: int | None = None) -> Iterator[Reads]:
     """The session in consecutive blocks: at least one, any of which may be empty."""
     with path.open("rb") as file:
         decoder = _Decoder(_read_header(path, file))
         lines_before = 1
-        while text := file.read(BLOCK_BYTES):
+        while text := file.read(block_bytes or BLOCK_BYTES):
             lines = whole_lines(text + file.readline(MAX_LINE_BYTES + 1))
             try:
                 yield decoder.decode(lines)

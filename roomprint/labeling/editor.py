@@ -25,6 +25,7 @@ from roomprint.labeling.survey import apply_edits, covered_reads, no_sessions_er
 log = logging.getLogger(__name__)
 
 LAST = "last"
+OPENING_BYTES = 4096
 HALF_MS = 0.0005
 """Sessions keep times to the millisecond, so a bound moved by this much settles which side a read is on."""
 CLEARABLE = {"room": ("room",), "region": ("region",), "position": ("x", "y"), "floor": ("floor",)}
@@ -34,7 +35,7 @@ Names = str | Sequence[str]
 
 def _start_time(file: Path) -> float:
     with suppress(DamagedSessionError):
-        for block in stream_session(file):
+        for block in stream_session(file, OPENING_BYTES):
             if len(block):
                 return float(block.time[0])
     return -math.inf
