@@ -1,6 +1,7 @@
 """Time every command and its Python call, with peak memory, and print Markdown tables.
 
     python benchmarks/everything.py [--size NAME]... [--job NAME]... [--only command|call] [--work DIR]
+    python benchmarks/everything.py --growth [--job NAME]...
 
 Every measurement is a process of its own, on one thread. A short one is repeated, and the run with the least
 CPU time counts. `tetam` needs ROOMPRINT_DATA. Linux and macOS only.
@@ -18,6 +19,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
+from statistics import fmean
 from typing import NamedTuple
 
 import click
@@ -31,7 +33,9 @@ SCENES = {
     "wing-tenfold": {"rooms": 50, "visits": 40},
     "campus": {"rooms": 500},
 }
-SIZES = ("fixtures", "tetam", *SCENES)
+SIZES = ("fixtures", "tetam", "scans", "campus")
+GROWTH = ("wing", "wing-tenfold")
+GROWTH_S = 20
 PLAIN_COLUMNS = {"session", "time", "transmitter", "rssi", "room", "region", "x", "y", "floor", "device"}
 BASELINE = "pandas.read_csv"
 MOST_RUNS, ENOUGH_S = 9, 5
@@ -204,19 +208,20 @@ def measure(arguments: list[object], may_fail: bool = False) -> tuple[Cost, byte
     return Cost(wall, usage.ru_utime + usage.ru_stime, peak_mb), printed
 
 
-def least_cost(run: Callable[[], Cost], job: Job) -> Cost:
+def least_cost(run: Callable[[], Cost]) -> Cost:
     costs, began = [], time.perf_counter()
     while not costs or (len(costs) < MOST_RUNS and time.perf_counter() - began < ENOUGH_S):
-        _remove(job.makes)
         costs.append(run())
     return min(costs, key=lambda cost: cost.cpu)
 
 
 def command_cost(job: Job) -> Cost:
+    _remove(job.makes)
     return measure(["-m", "roomprint", *job.command], may_fail=job.command == ("doctor",))[0]
 
 
 def call_cost(size: str, name: str, work: Path) -> Cost:
+    _remove(jobs(size, work)[name].makes)
     whole, printed = measure([__file__, "--call", size, name, work])
     return Cost(*map(float, printed.split()[-2:]), whole.peak_mb)
 
@@ -238,9 +243,13 @@ def time_call(size: str, name: str, work: str) -> None:
     print(f"\n{time.perf_counter() - start} {_cpu_seconds() - cpu}")
 
 
-def prepare(size: str, work: Path, every: dict[str, Job]) -> None:
-    """The survey, its longest session to collect again, and every 40th session to locate."""
-    survey = work / "survey"
+def prepare(size: str, work: Path, name: str) -> None:
+    """The survey, its longest session to collect again, every 40th to locate, and what else the job needs."""
+    survey, every = work / "survey", jobs(size, work)
+    work.mkdir(parents=True, exist_ok=True)
+    _remove(survey / "edits.jsonl")
+    if every[name].makes == survey:
+        return
     if not survey.exists() and size == "fixtures":
         shutil.copytree(FIXTURES, survey)
     elif not survey.exists():
@@ -251,28 +260,28 @@ def prepare(size: str, work: Path, every: dict[str, Job]) -> None:
         for file in files[::40]:
             shutil.copy(file, work / "part" / "sessions")
         shutil.copy(max(files, key=lambda file: file.stat().st_size), work / "one.jsonl")
+    if (needs := every[name].needs) and not every[needs].makes.exists():
+        command_cost(every[needs])
 
 
-def time_size(size: str, work: Path, names: tuple[str, ...], only: str | None) -> dict[str, float]:
-    """Print the size's table, and give each call's CPU seconds."""
+def _chosen(name: str, names: tuple[str, ...]) -> bool:
+    return not names or name in names or (name == BASELINE and bool({"import", "load"} & set(names)))
+
+
+def time_size(size: str, work: Path, names: tuple[str, ...], only: str | None) -> None:
     every, calls = jobs(size, work), {}
-    work.mkdir(parents=True, exist_ok=True)
     click.echo(f"\n### {size}\n\n| job | command s | its CPU s | call s | its CPU s | x read_csv | peak MB |")
     click.echo("|---|--:|--:|--:|--:|--:|--:|")
     for name, job in every.items():
-        if names and name not in names and not (name == BASELINE and {"import", "load"} & set(names)):
+        if not _chosen(name, names):
             continue
-        if job.makes != work / "survey":
-            prepare(size, work, every)
-        if job.needs and not every[job.needs].makes.exists():
-            measure(["-m", "roomprint", *every[job.needs].command])
+        prepare(size, work, name)
         command = call = None
         if job.command and (only != "call" or not job.call):
-            command = least_cost(partial(command_cost, job), job)
+            command = least_cost(partial(command_cost, job))
         if job.call and (only != "command" or not job.command):
-            call = least_cost(partial(call_cost, size, name, work), job)
+            call = least_cost(partial(call_cost, size, name, work))
             calls[name] = call.cpu
-        _remove(work / "survey" / "edits.jsonl")
         cells = [
             *([f"{seconds:.2f}" for seconds in command[:2]] if command else ["", ""]),
             *([f"{seconds:.3f}" for seconds in call[:2]] if call else ["", ""]),
@@ -280,13 +289,20 @@ def time_size(size: str, work: Path, names: tuple[str, ...], only: str | None) -
             f"{max(cost.peak_mb for cost in (command, call) if cost):.0f}",
         ]
         click.echo(f"| {name} | {' | '.join(cells)} |")
-    return calls
 
 
-def print_growth(once: dict[str, float], tenfold: dict[str, float]) -> None:
-    click.echo("\n### wing-tenfold against wing\n\n| call | times the CPU time |\n|---|--:|")
-    for name, seconds in once.items():
-        click.echo(f"| {name} | {tenfold[name] / seconds:.1f} |")
+def time_growth(work: Path, names: tuple[str, ...]) -> None:
+    """The sizes take turns and their means are compared: the best of many short runs would be too quick."""
+    click.echo("| call | CPU s | tenfold, CPU s | times |\n|---|--:|--:|--:|")
+    for name in filter(partial(_chosen, names=names), jobs(GROWTH[0], work)):
+        seconds, began = {size: [] for size in GROWTH}, time.perf_counter()
+        for size in GROWTH:
+            prepare(size, work / size, name)
+        while not seconds[GROWTH[0]] or time.perf_counter() - began < GROWTH_S:
+            for size in (*GROWTH, GROWTH[0]):
+                seconds[size].append(call_cost(size, name, work / size).cpu)
+        once, tenfold = map(fmean, seconds.values())
+        click.echo(f"| {name} | {once:.2f} | {tenfold:.2f} | {tenfold / once:.1f} |")
 
 
 @click.command(help=__doc__)
@@ -294,24 +310,24 @@ def print_growth(once: dict[str, float], tenfold: dict[str, float]) -> None:
 @click.option(
     "--job", "names", multiple=True, type=click.Choice(["fetch", "simulate", *jobs("fixtures", Path())])
 )
+@click.option("--growth", is_flag=True, help="Compare each call on a survey and on ten times its visits.")
 @click.option("--only", type=click.Choice(["command", "call"]))
 @click.option(
     "--work", type=click.Path(path_type=Path), help="Keep the surveys and models here between runs."
 )
 @click.option("--call", nargs=3, hidden=True)
-def main(sizes, names, only, work, call) -> None:
+def main(sizes, names, growth, only, work, call) -> None:
     if call:
         return time_call(*call)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(ONE_THREAD, ROOMPRINT_CACHE=str(Path(scratch, "cache")))
-        calls = {}
+        if growth:
+            return time_growth(Path(work or scratch), names)
         for size in sizes or SIZES:
             if size == "tetam" and "ROOMPRINT_DATA" not in os.environ:
                 click.echo("\nSkipping tetam: set ROOMPRINT_DATA to the folder of public recordings.")
             else:
-                calls[size] = time_size(size, Path(work or scratch, size), names, only)
-    if {"wing", "wing-tenfold"} <= calls.keys():
-        print_growth(calls["wing"], calls["wing-tenfold"])
+                time_size(size, Path(work or scratch, size), names, only)
     return None
 
 
