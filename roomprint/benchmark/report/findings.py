@@ -11,6 +11,7 @@ from roomprint.models.registry import DEFAULT_MODEL
 CLOSE_ACCURACY, CLOSE_ERROR_SHARE = 0.05, 0.1
 ROUGH_TIMES_CLOSE = 3
 MIN_MODELS_RANKED = 4
+SAME_ORDER, SOME_ORDER = 0.8, 0.5
 
 OCCASION = {
     "visit": "on a new visit",
@@ -160,11 +161,18 @@ def _twin(results: Results) -> Finding | None:
     sentence = f"For a typical model the simulation is {'close' if size <= close else trust}."
     within = [row["accuracy_low"] <= twin["accuracy"] <= row["accuracy_high"] for row, twin in pairs]
     if size > close and not results.by_position and 2 * sum(within) > len(within):
-        sentence += " With so few visits, that much can be luck."
+        sentence += " That may be the luck of few visits."
     if results.split == "time":
         sentence = "That says little: the twin makes new visits, and none was held out to check it against."
     if (agreement := rank_agreement(results)) is not None:
-        sentence += f" Rank correlation {agreement:.2f}."
+        order = (
+            "alike"
+            if agreement >= SAME_ORDER
+            else "loosely alike"
+            if agreement >= SOME_ORDER
+            else "differently"
+        )
+        sentence += f" It ranks the models {order} (correlation {agreement:.2f})."
     against = "reality" if results.origin == "real" else "the survey"
     return Finding(f"The twin differs from {against} by", _gap(results, size), sentence)
 

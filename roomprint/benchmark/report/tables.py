@@ -65,11 +65,11 @@ def models_table(results: Results) -> Table:
         f"{100 * row['accuracy_low']:.0f}-{100 * row['accuracy_high']:.0f}" for row in results.ranking
     ]
     columns = {"model": _column(own, "model", str), f"{results.split}\nsplit %": _column(own, "accuracy")}
-    columns |= {"95%\ninterval": intervals}
+    # The twin comes early, so that a phone shows it without scrolling.
+    columns |= {"95%\ninterval": intervals, "simulated\ntwin %": _column(twin, "accuracy")}
     for split in dict.fromkeys(row["split"] for row in results.rows):
         columns[f"{split}\nsplit %"] = _column(_rows(results, split=split), "accuracy")
     columns |= {
-        "simulated\ntwin %": _column(twin, "accuracy"),
         "floor\nright %": _column(own, "floor_accuracy"),
         "error\nm": _metres(own),
         "twin\nerror m": _metres(twin),
