@@ -165,6 +165,7 @@ def _twin(results: Results) -> Finding | None:
     if results.split == "time":
         sentence = "That says little: the twin makes new visits, and none was held out to check it against."
     if (agreement := rank_agreement(results)) is not None:
+        agreement = round(agreement, 2)  # so that the words fit the figure shown
         order = (
             "alike"
             if agreement >= SAME_ORDER

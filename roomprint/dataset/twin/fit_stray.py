@@ -26,9 +26,8 @@ def fit_stray(links: Links, contrasts: Contrasts, evidence: Evidence) -> float:
         if len(rows) > 2:
             link, db = contrasts.link[rows], contrasts.db[rows] - contrasts.db[rows].mean()
             spot, columns = links.spot[links.stop[link[0]]], links.transmitter[link]
-            towards = directions(
-                level[spot, columns], level[nearby[spot, :, None], columns], np.ones(len(db))
-            )
+            here, around = level[spot, columns], level[nearby[spot, :, None], columns]
+            towards = directions(here, around, np.ones(len(db)))
             towards /= np.linalg.norm(towards, axis=1, keepdims=True) + 1e-6
             by_chance = np.sum(towards**2) / len(towards) / (len(db) - 1)
             excess.append(np.mean((towards @ db) ** 2) - by_chance * db @ db)

@@ -75,9 +75,8 @@ class Walls:
             crosses &= here.real / np.abs(here.imag) >= -there.real / np.abs(there.imag)
             crosses &= (here.real - 1) / np.abs(here.imag) < (1 - there.real) / np.abs(there.imag)
         other_floor = np.abs(points[:, -1:] - self._height[walls]) > STOREY_M / 2
-        return (
-            crosses.astype(np.float32) @ (self._loss[walls] * ~other_floor).astype(np.float32)[:, :, None]
-        )[:, :, 0]
+        loss = (self._loss[walls] * ~other_floor).astype(np.float32)
+        return (crosses.astype(np.float32) @ loss[:, :, None])[:, :, 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +88,7 @@ class PathLoss:
     exponent: Floats
     walls: Walls
     reach_m: float = np.inf
-    """Transmitters further away are not worked out unless none is nearer, which keeps a campus quick."""
+    """Transmitters further away are left out, which keeps a campus quick. A point keeps its nearest."""
 
     @cached_property
     def _all(self) -> Ints:
