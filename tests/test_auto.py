@@ -111,3 +111,23 @@ def test_degenerate_layouts_train_and_answer(rooms, reads):
     prediction, _ = answers(train(Survey(flat)), flat)
     assert np.allclose(prediction.probabilities.sum(axis=1), 1)
     assert np.isfinite(prediction.position).all()
+
+
+def test_confidence_is_checked_on_other_laptops_where_the_survey_has_several():
+    def visits(laptop, count):
+        """Its antenna hears each router in its own way, while its own visits are near copies."""
+        home = {"positions": False, "rooms": CLOSE_ROOMS, "routers": MORE_ROUTERS}
+        reads = small_home(visits=count, seed=laptop, **home)
+        pattern = np.random.default_rng(laptop).normal(0, 5, len(MORE_ROUTERS)).astype(np.float32)
+        headers = tuple(replace(header, device=f"laptop{laptop}") for header in reads.sessions)
+        time = reads.time + 3600.0 * reads.session
+        heard_at = time[reads.read_of_reading]
+        dbm = reads.dbm + pattern[reads.transmitter]
+        return replace(reads, sessions=headers, time=time, heard_at=heard_at, dbm=dbm)
+
+    later, gaps = Reads.concat([visits(100 + laptop, 1) for laptop in range(30)]), []
+    for first in range(0, 12, 3):
+        model = train(Survey(Reads.concat([visits(first + laptop, 6) for laptop in range(3)])))
+        prediction, right = answers(model, later)
+        gaps.append(prediction.probabilities.max(axis=1).mean() - right.mean())
+    assert abs(np.mean(gaps)) < 0.08

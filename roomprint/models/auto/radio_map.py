@@ -24,7 +24,8 @@ STOREY_M = 10.0
 """A floor weakens a signal about as much as this distance does."""
 INDEPENDENT_TRANSMITTERS = 12
 """Past about this many, more transmitters mostly repeat what the others say."""
-BUMP_IN_PRECISIONS = 3.0
+BUMP_WIDTH = 3.0
+"""Of the regression's targets, in precisions or in spacings, whichever is longer."""
 STEP_IN_PRECISIONS = 0.5
 MAX_NODES, MIN_NODES, MAX_CELLS = 12_000, 4000, 2_500_000
 
@@ -111,7 +112,7 @@ class MapMaker:
         closeness = np.exp(np.maximum((nearest - distance) / np.float32(self.spacing), -30))
         rate = ((closeness / closeness.sum(axis=0)).T @ filled_rate(spots.summary)).T
         variance = shrunk_mean(squares, counts, 25.0)
-        bump = np.float32(max(BUMP_IN_PRECISIONS * self.precision, self.spacing))
+        bump = np.float32(BUMP_WIDTH * max(self.precision, self.spacing))
         places, shares = self._plan.assign(self.nodes, spots.place, distance, self.spacing, self._step)
         return Expert(
             Field(

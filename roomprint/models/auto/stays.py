@@ -18,6 +18,7 @@ SPOT_SIDE_M = 0.4
 SAME_VISIT_S = 1800.0
 WALK_LEG_S = 20.0
 VISIT_FOLDS = 3
+ENOUGH_REVISITED, ENOUGH_REVISITS = 0.1, 15
 
 
 def group_rows(*columns: Any) -> tuple[Ints, Ints]:
@@ -66,15 +67,19 @@ def _spots(reads: Reads, place: Ints) -> Ints:
 
 
 def _revisits(reads: Reads, spot: Ints, device: Ints) -> Ints:
-    """Deal each spot's visits into folds. Visits minutes apart count as one, if the survey has others."""
+    """Deal each spot's visits into folds, by the hardest kind of revisit that the survey has enough of.
+
+    That is another device, or else a later hour, or else any other session. Easier ones count as one visit.
+    """
     pair, first = group_rows(spot, reads.session)
     order = np.lexsort((reads.time[first], device[first], spot[first]))
     first = first[order]
     new_spot = np.diff(spot[first], prepend=-1) != 0
-    new_visit = new_spot | (np.diff(device[first], prepend=-1) != 0)
-    new_visit |= np.diff(reads.time[first], prepend=0) > SAME_VISIT_S
-    if (new_visit & ~new_spot).sum() < 0.1 * new_spot.sum():
-        new_visit[:] = True
+    new_device = new_spot | (np.diff(device[first], prepend=-1) != 0)
+    later = new_device | (np.diff(reads.time[first], prepend=0) > SAME_VISIT_S)
+    wanted = new_spot.sum() + min(ENOUGH_REVISITED * new_spot.sum(), ENOUGH_REVISITS)
+    enough = (kind for kind in (new_device, later) if kind.sum() >= wanted)
+    new_visit = next(enough, np.ones(len(first), bool))
     visit = np.cumsum(new_visit)
     rank = visit - visit[new_spot][spot[first]]
     visits = np.bincount(spot[first], new_visit).astype(np.int64)[spot[first]]

@@ -35,7 +35,10 @@ FINGERPRINT_SPREADS = (*MAP_SPREADS[:-2], 0.01, 0.01)
 """Their prior stays put: holding a visit out leaves its place fewer prints, which would give it away."""
 GATE_SPREAD, CALIBRATION_SPREAD = 3.0, 0.5
 UNNAMED_WEIGHT = 0.1
+SAME_SPOT_WEIGHT = 0.2
 DECISIVENESS = np.array([0.0, 0.5, 1.0])
+EXTREME_HANDICAP = np.array([1.02, 1.0, 1.02])
+"""Half way is never far from the best, so near ties go to it."""
 FALSE_ALARM_PERCENT = 1.0
 AGEING_MARGIN = 1.1
 
@@ -111,7 +114,15 @@ def _fit_calibration(clues: Floats, right: Bools) -> Floats:
 def _fit_decisiveness(mass: Floats, points: Floats, key: Key, weight: Floats) -> Floats:
     mean, median = mean_and_median(mass, points)
     errors = np.abs(mean + DECISIVENESS[:, None] * (median - mean) - key.position @ np.array([1, 1j]))
-    return np.array(DECISIVENESS[(np.nan_to_num(errors) @ weight).argmin()])
+    totals = (np.nan_to_num(errors) @ weight)[:, 0]
+    return np.array(DECISIVENESS[(totals * EXTREME_HANDICAP).argmin()])
+
+
+def _likeness_to_use(key: Key, places: Places) -> Floats:
+    """[question]. Users stand between the surveyed spots, unless the named places are those spots."""
+    unnamed = (key.place < 0) & (places.scheme.cell_size is None)
+    spots_are_places = 2 * unnamed.sum() >= (~key.revisit).sum()
+    return np.where(unnamed, UNNAMED_WEIGHT, np.where(key.revisit & ~spots_are_places, SAME_SPOT_WEIGHT, 1))
 
 
 def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places) -> Blend:
@@ -134,8 +145,7 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
     )
     if (key.place >= 0).sum() < MIN_QUESTIONS:
         return blend  # each place is one spot, seen once: no question was like those that users will ask
-    # Where the named places are the surveyed spots themselves, those are what users will ask about.
-    weight = np.where((key.place < 0) & (places.scheme.cell_size is None), UNNAMED_WEIGHT, 1)[:, None]
+    weight = _likeness_to_use(key, places)[:, None]
     if len(experts) > 1:
         clues = gate_clues(misfits, key.size)
         hits = np.array([(chance * sheet.hits(key.place)).sum(axis=1) for sheet, chance in answered])
