@@ -3,7 +3,7 @@
 import logging
 import time
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import click
 import numpy as np
@@ -55,6 +55,11 @@ def untracked(model, reads, truth):
     return marked(estimates_of(model, Windows(reads, ends[ends >= 0])), truth[ends >= 0])
 
 
+def tracked(model, reads, truth):
+    ends, estimates = last_reads(reads, truth), list(locate_replay(model, reads))
+    return marked([estimates[read] for read in ends[ends >= 0]], truth[ends >= 0])
+
+
 def errors(table):
     parts = (("wrong", "{:.1f}%"), ("metres", "{:.2f} m"))
     return ", ".join(form.format(table[column].mean()) for column, form in parts if column in table)
@@ -71,14 +76,13 @@ def accuracy(folders):
     )
     for folder in folders:
         task, (model, seconds) = load(folder), trained(folder, "auto")
-        estimates = list(locate_replay(model, task.test))
-        tracked = marked([estimates[read] for read in last_reads(task.test, task.truth)], task.truth)
+        ours = tracked(model, task.test, task.truth)
         others = (
             untracked(trained(folder, name)[0], task.test, task.truth) for name in ("auto", "knn", "forest")
         )
-        calibration = f"{calibration_error(tracked):.3f}" if "wrong" in tracked else ""
-        unknown = f"{1 - tracked.known.mean():.1%}"
-        row(f"`{task.name}`", errors(tracked), *map(errors, others), calibration, unknown, f"{seconds:.0f} s")
+        calibration = f"{calibration_error(ours):.3f}" if "wrong" in ours else ""
+        unknown = f"{1 - ours.known.mean():.1%}"
+        row(f"`{task.name}`", errors(ours), *map(errors, others), calibration, unknown, f"{seconds:.0f} s")
 
 
 def a_third_gone(reads, rng):
@@ -112,14 +116,14 @@ def robustness(folders):
         task, cells = load(folder), []
         truth = task.truth.iloc[:: 1 + len(task.truth) // MOST_QUESTIONS]
         measure, form = ("wrong", "{:+.1f}") if "room" in truth else ("metres", "{:+.2f}")
-        models = [trained(folder, name)[0] for name in ("auto", "forest")]
-        before = np.array([untracked(model, task.test, truth)[measure].mean() for model in models])
+        models = [
+            partial(tracked, trained(folder, "auto")[0]),
+            partial(untracked, trained(folder, "forest")[0]),
+        ]
+        before = np.array([model(task.test, truth)[measure].mean() for model in models])
         for harm, draws in ((a_third_gone, 3), (new_ones, 1), (eight_lower, 1)):
             harmed = [harm(task.test, np.random.default_rng(seed)) for seed in range(draws)]
-            after = [
-                np.mean([untracked(model, each, truth)[measure].mean() for each in harmed])
-                for model in models
-            ]
+            after = [np.mean([model(each, truth)[measure].mean() for each in harmed]) for model in models]
             cells.append(" / ".join(map(form.format, after - before)))
         row(f"`{task.name}`, {'points' if 'room' in truth else 'metres'}", *cells)
 

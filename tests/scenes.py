@@ -36,3 +36,15 @@ def small_home(visits=3, reads=30, seed=0, missing=0.0, positions=True, rooms=RO
                 Reads.from_records(SessionHeader(f"{room}-{seed}-{visit}", "simulated", labels), records)
             )
     return Reads.concat(sessions)
+
+
+def walk(points, seed=0, interval=0.4, noise=2.0, routers=ROUTERS):
+    rng = np.random.default_rng(seed)
+    distance = np.linalg.norm(np.array(points)[:, None] - np.array(list(routers.values())), axis=2)
+    levels = (-40 - 30 * np.log10(distance + 1) + rng.normal(0, noise, distance.shape)).round().tolist()
+    senders = list(map(Transmitter, routers))
+    reads = [
+        Read(tuple(Reading(*each, 1.8e9 + tick * interval) for each in zip(senders, row, strict=True)))
+        for tick, row in enumerate(levels)
+    ]
+    return Reads.from_records(SessionHeader("walk", "simulated"), reads)

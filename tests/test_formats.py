@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fuzz.harness import TARGETS, trials
+from roomprint import locate_replay
 from roomprint.core.errors import DamagedSessionError, RoomprintError
 from roomprint.core.records import Labels, Read, Reading, Transmitter
 from roomprint.core.session_reader import load_session, load_sessions
@@ -42,9 +43,10 @@ def test_the_documented_session_opens(tmp_path):
     assert (reads.room.tolist(), reads.heard_at[0]) == (["C1", "C2"], 1700000000.28)
 
 
-@pytest.mark.parametrize("name", ["knn", "auto"])
-def test_a_version_1_model_opens_and_locates(name):
-    model, reads = load_model(V1 / f"{name}.model"), load_survey(V1 / "survey").reads
+@pytest.mark.parametrize("name", ["v1/knn", "v1/auto", "v2/auto"])
+def test_a_model_of_each_version_opens_and_locates(name):
+    model, reads = load_model(V1.parent / f"{name}.model"), load_survey(V1 / "survey").reads
+    assert np.isfinite([each.x for each in locate_replay(model, reads)]).all()
     windows = make_windows(reads, stride=12).take(slice(8))
     answer = model.predict(windows)
     assert [model.places.names[place] for place in answer.place] == reads.room[windows.ends].tolist()
@@ -93,7 +95,7 @@ def test_a_session_survives_a_crash_and_notepad(tmp_path, ending, reads):
 
 def test_newer_formats_ask_for_an_upgrade(tmp_path):
     description, arrays = unpack(V1 / "knn.model")
-    (tmp_path / "model").write_bytes(pack(description | {"version": 2}, arrays))
+    (tmp_path / "model").write_bytes(pack(description | {"version": 3}, arrays))
     (tmp_path / "session").write_text(HEADER.replace(":1", ":2"))
     for load, name in ((load_model, "model"), (load_session, "session")):
         with pytest.raises(RoomprintError, match="Upgrade roomprint"):
@@ -131,7 +133,7 @@ def test_a_crafted_model_is_refused_on_load(tmp_path, change):
         ("knn", "place", lambda array: array + 1000),
         ("auto", "map.field.level", lambda array: array[:-1]),
         ("auto", "map.weights", lambda array: array * np.nan),
-        ("auto", "motion.diffusion", np.atleast_1d),
+        ("auto", "motion.restless", np.atleast_1d),
         ("auto", "blend.decisiveness", np.atleast_1d),
     ],
 )

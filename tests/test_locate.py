@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,23 +17,11 @@ import roomprint
 from roomprint import Read, Reading, Reads, RoomprintError, Survey, Tracker, Transmitter
 from roomprint.collector.backend import Backend
 from roomprint.core.folder import SurveyFolder
-from roomprint.core.records import Labels, SessionHeader
-from tests.scenes import ROOMS, ROUTERS, small_home
+from roomprint.core.records import Labels
+from tests.scenes import ROOMS, ROUTERS, small_home, walk
 
 KEYS = ["session", "time", "room", "region", "confidence", "known", "x", "y", "floor"]
 STRANGE_NAME = "Küche [red]\x1b[2J"
-
-
-def walk(points, seed=0, interval=0.4, noise=2.0, routers=ROUTERS):
-    rng = np.random.default_rng(seed)
-    distance = np.linalg.norm(np.array(points)[:, None] - np.array(list(routers.values())), axis=2)
-    levels = (-40 - 30 * np.log10(distance + 1) + rng.normal(0, noise, distance.shape)).round().tolist()
-    senders = list(map(Transmitter, routers))
-    reads = [
-        Read(tuple(Reading(*each, 1.8e9 + tick * interval) for each in zip(senders, row, strict=True)))
-        for tick, row in enumerate(levels)
-    ]
-    return Reads.from_records(SessionHeader("walk", "simulated"), reads)
 
 
 def stored(reads, folder):
@@ -137,33 +125,6 @@ def test_no_state_passes_between_sessions(model):
     first, second = small_home(visits=1, seed=5).take(np.arange(60)).by_session()
     together = list(roomprint.locate_replay(model, Reads.concat([first, second])))
     assert together[len(first) :] == list(roomprint.locate_replay(model, second))
-
-
-def rooms_along(model, reads, tracking):
-    return [estimate.room for estimate in roomprint.locate_replay(model, reads, tracking)]
-
-
-def test_tracking_is_steadier_at_rest_and_quicker_after_a_change(model):
-    doorway = walk([(4.9, 2)] * 400)
-    switches = [sum(a != b for a, b in pairwise(rooms_along(model, doorway, on))) for on in (True, False)]
-    assert switches[0] < switches[1] / 2
-    moved = walk([ROOMS["C1"]] * 60 + [ROOMS["C4"]] * 20)
-    tracked, untracked = (rooms_along(model, moved, on).index("C4") - 60 for on in (True, False))
-    assert 0 <= tracked < untracked
-
-
-def test_tracking_uses_the_time_that_really_passed():
-    lattice = {f"{x},{y}": (x, y) for x in range(1, 10, 2) for y in range(1, 10, 2)}
-    spots = small_home(visits=1, rooms=lattice)
-    model = roomprint.train(Survey(replace(spots, room=np.full(len(spots), "hall", object))))
-    path = np.linspace((1, 1), (9, 9), 24)
-
-    def progress(interval):
-        return np.mean(
-            [each.x + each.y for each in roomprint.locate_replay(model, walk(path, interval=interval))]
-        )
-
-    assert progress(1.0) > progress(0.05) + 0.5, "nobody crosses a hall in a second, so the filter holds back"
 
 
 def test_it_warns_once_when_much_of_what_it_knew_is_gone(cli, model_file, tmp_path):

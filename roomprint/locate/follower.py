@@ -1,22 +1,23 @@
 """Tracking for `auto`: a window that grows at rest and shrinks at a change, and a filter while walking."""
 
-import numpy as np
-
-from roomprint.core.reads import Bools
 from roomprint.core.records import Read
+from roomprint.locate.gains import Gains
+from roomprint.locate.history import History
 from roomprint.locate.walk_filter import WalkFilter
 from roomprint.models.auto.expert import Belief
+from roomprint.models.auto.field import Match
 from roomprint.models.auto.locator import Answer, Auto
 from roomprint.models.auto.motion import EARLIER_READS, HISTORY_READS, RECENT_READS, change_scores
-from roomprint.models.auto.summary import Summary, to_power
-from roomprint.models.base import MIN_KNOWN_SHARE, loudness
 
 RESTING_WINDOWS = 3
 LONGEST_WINDOW_S = 60.0
 ALARM_POWER = 8
 """How sharply the window shrinks once a change passes its limit. A marginal alarm costs only old reads."""
-WALKING_READS = 3
+WALKING_READS = 8
+CATCH_UP_READS = HISTORY_READS - 1
 UNREST_READS = 8
+FIRST_UNREST, MOST_UNREST = 0.5, 3.0
+WALKING_FROM, WALKING_UNTIL = 1.0, 0.8
 LOYALTY = 1.5
 """At rest, another place must be this many times likelier to take over."""
 
@@ -24,73 +25,75 @@ LOYALTY = 1.5
 class Follower:
     def __init__(self, model: Auto) -> None:
         self._model = model
-        self._longest = max(RESTING_WINDOWS * model.reads, HISTORY_READS)
-        self._filter = (
-            WalkFilter(model.experts[1], float(model.motion.diffusion)) if model.experts[1:] else None
-        )
-        self._covered: dict[tuple[int, ...] | None, Bools] = {}
+        self._history = History(model.columns, max(RESTING_WINDOWS * model.reads, HISTORY_READS))
+        self._filter = WalkFilter(model.experts[1]) if model.experts[1:] else None
+        self._gains = Gains(model.experts[-1].field)
         self.reset()
 
     def reset(self) -> None:
-        self._history = np.zeros((3, self._longest, len(self._model.columns)), np.float32)
-        self._times = np.full(self._longest, -np.inf)
-        self._surplus = np.zeros(self._longest)
-        self._size = self._since_walking = 0
-        self._unrest = 0.0
+        self._history.clear()
+        self._gains.reset()
+        self._size = self._unfiltered = 0
+        self._unrest, self._walking = FIRST_UNREST, False
         self._place: int | None = None
 
     def step(self, read: Read, time: float) -> tuple[Answer, int]:
         """The answer, and the place to report."""
-        self._remember(read, time)
-        self._judge_motion(time)
-        size, walking = self._size, self._unrest > 1
-        beliefs = [self._model.experts[0].believe(self._window(size))]
+        history = self._history
+        history.append(read, time)
+        self._judge_motion()
+        size, walking, device_db = self._size, self._walking, self._gains.device_db
+        window = history.window(min(size, WALKING_READS) if walking else size)
+        beliefs = [self._model.experts[0].believe(window.lowered(device_db), device_db)]
         if self._filter:
-            beliefs.append(self._map_belief(self._filter, walking))
+            beliefs.append(self._map_belief(self._filter))
         answer = self._model.answer(beliefs, size, walking)
         chances, place = answer.probabilities, int(answer.probabilities.argmax())
         resting = size > self._model.reads and not walking
         if resting and self._place is not None and LOYALTY * chances[self._place] > chances[place]:
             place = self._place
         self._place = place
-        return answer._replace(known=answer.known and bool(self._surplus[-size:].sum() >= 0)), place
+        return answer._replace(known=answer.known and not history.mostly_strangers(size)), place
 
-    def _window(self, size: int) -> Summary:
-        return Summary(*self._history[:, -size:].sum(axis=1))
-
-    def _map_belief(self, walk: WalkFilter, walking: bool) -> Belief:
-        self._since_walking = WALKING_READS if walking else self._since_walking + 1
-        belief = self._model.experts[1].believe(self._window(min(self._size, self._since_walking)))
-        if walking:
-            return walk.follow(belief, self._times[-1] - self._times[-2])
-        walk.start(belief)
+    def _map_belief(self, walk: WalkFilter) -> Belief:
+        expert, history = self._model.experts[1], self._history
+        self._unfiltered += 1
+        if not self._walking:
+            since_walking = self._unfiltered + history.reads_within(walk.stride)
+            return expert.weigh(self._map_evidence(min(self._size, since_walking)))
+        # A walk is noticed late, so the filter first catches up on its beginning.
+        if self._unfiltered > CATCH_UP_READS or self._unfiltered == history.count:
+            walk.reset()
+        for age in reversed(range(min(self._unfiltered, CATCH_UP_READS))):
+            size = history.reads_within(walk.stride, age)
+            elapsed = history.times[-1 - age] - history.times[-2 - age]
+            match = self._map_evidence(size, age)
+            latest = expert.weigh(match)
+            walk.take_in(latest, elapsed)
+            # What is heard outside the surveyed area says nothing about the device.
+            if inside := latest.misfit <= self._model.blend.misfit_limit:
+                self._gains.learn_device(expert.offset(match), elapsed)
+        self._unfiltered = 0
+        belief = walk.belief(history.times[-1] - history.times[-size:].mean(), latest.misfit)
+        if inside:
+            self._gains.learn_drift(history.window(size), belief, abs(walk.velocity) * elapsed)
         return belief
 
-    def _remember(self, read: Read, time: float) -> None:
-        columns = self._model.columns
-        for buffer in (self._history.swapaxes(0, 1), self._times, self._surplus):
-            buffer[:-1] = buffer[1:]
-        if read.channels not in self._covered:
-            self._covered[read.channels] = columns.covered_by(read.channels)
-        index, strangers = columns.index, len(columns)
-        column = np.array([index.get(reading.transmitter.id, strangers) for reading in read.readings])
-        dbm = np.array([reading.dbm for reading in read.readings])
-        counts = np.bincount(column, minlength=strangers + 1)[:-1]
-        heard = counts > 0
-        self._history[0, -1] = np.bincount(column, to_power(dbm), strangers + 1)[:-1] / np.maximum(counts, 1)
-        self._history[1, -1], self._history[2, -1] = heard, self._covered[read.channels] | heard
-        self._times[-1], self._surplus[-1] = time, loudness(dbm) @ ((column < strangers) - MIN_KNOWN_SHARE)
+    def _map_evidence(self, size: int, age: int = 0) -> Match:
+        device_db = self._gains.device_db
+        window = self._history.window(size, age).lowered(device_db + self._gains.drift_db)
+        return self._model.experts[1].evidence(window, device_db)
 
-    def _judge_motion(self, time: float) -> None:
-        recent_enough = max(self._model.reads, int((self._times >= time - LONGEST_WINDOW_S).sum()))
-        self._size = min(self._size + 1, self._longest, recent_enough)
-        scores = change_scores(self._history[:, -HISTORY_READS:], self._model.experts[0].field.read_variance)
-        # The limits hold for whole comparisons, so the partial ones of a session's start raise no alarm.
-        scores *= np.isfinite(self._times[-RECENT_READS - EARLIER_READS])
-        for reads, alarm in zip(
-            RECENT_READS.tolist(), (scores / self._model.motion.limits).tolist(), strict=True
-        ):
-            if alarm > 1:
-                self._size = min(self._size, max(reads, int(self._longest / alarm**ALARM_POWER)))
+    def _judge_motion(self) -> None:
+        history, motion = self._history, self._model.motion
+        recent_enough = max(self._model.reads, history.reads_within(LONGEST_WINDOW_S))
+        self._size = min(self._size + 1, history.length, recent_enough)
+        noise = self._model.experts[0].field.read_variance
+        scores = change_scores(history.summaries[:, -HISTORY_READS:], noise)
+        for reads, alarm in zip(RECENT_READS.tolist(), (scores / motion.limits).tolist(), strict=True):
+            # The limits hold for whole comparisons, so the partial ones of a session's start raise no alarm.
+            if alarm > 1 and history.count >= reads + EARLIER_READS:
+                self._size = min(self._size, max(reads, int(history.length / alarm**ALARM_POWER)))
         if scores[-1]:
-            self._unrest += (min(scores[-1] / self._model.motion.restless, 3) - self._unrest) / UNREST_READS
+            self._unrest += (min(scores[-1] / motion.restless, MOST_UNREST) - self._unrest) / UNREST_READS
+            self._walking = bool(self._unrest > (WALKING_UNTIL if self._walking else WALKING_FROM))

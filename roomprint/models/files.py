@@ -23,7 +23,9 @@ from roomprint.models.base import Arrays, Locator, Settings
 from roomprint.models.registry import MODELS, create_model
 
 FORMAT_NAME = "roomprint-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE_VERSIONS = (1, 2)
+"""Version 1 differs only by an array of `auto` that is no longer used."""
 TRIAL_TRANSMITTERS = 50
 TRIAL_READS = 6
 
@@ -47,7 +49,7 @@ def unpack(path: Path) -> tuple[dict[str, Any], Arrays]:
     require(path.stat().st_size <= MAX_UNPACKED_BYTES, f"larger than {MAX_UNPACKED_BYTES} bytes")
     with safe_open(path, framework="np") as file:
         description = orjson.loads(file.metadata()[FORMAT_NAME])
-        if (version := description["version"]) != FORMAT_VERSION:
+        if (version := description["version"]) not in READABLE_VERSIONS:
             raise RoomprintError(f"{path} has model format {version!r}. Upgrade roomprint to read it.")
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     require(description.pop("crc32") == _checksum(description, arrays), "its checksum is wrong")

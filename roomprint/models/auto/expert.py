@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roomprint.core.reads import Floats, Ints
-from roomprint.models.auto.field import Field, Match
+from roomprint.models.auto.field import TERMS, Field, Match
 from roomprint.models.auto.regression import Regression
 from roomprint.models.auto.summary import Summary, sum_by
 
@@ -17,6 +17,9 @@ USUAL_WEIGHTS = (0.5, 0.5, 0.5, 0.15, 0.2, 0.1, 0.0, 1.0, 0.0)
 
 
 LEVELLING_WEIGHTS = np.array(USUAL_WEIGHTS[:-2], np.float32) / 2
+
+
+ABOUT_OFFSET = np.isin([*TERMS, "prior", "regression"], ("same_device", "any_device"))
 
 
 class Belief(NamedTuple):
@@ -44,19 +47,23 @@ class Expert:
     regression: Regression | None = None
     weights: Floats = dataclasses.field(default_factory=lambda: np.array(USUAL_WEIGHTS, np.float32))
 
-    def evidence(self, window: Summary) -> Match:
-        match = self.field.match(window)
+    def evidence(self, window: Summary, device_db: float = 0.0) -> Match:
+        match = self.field.match(window, device_db)
         votes = np.zeros(len(match.states), np.float32)
         if self.regression:
             # The regression knows nothing of devices, so it gets the levels without their offset.
             offset = softmax(LEVELLING_WEIGHTS @ match.terms) @ match.offset
-            votes = self.regression.votes(
-                window._replace(power=window.power * 10 ** (-offset / 10)), match.states
-            )
+            votes = self.regression.votes(window.lowered(offset), match.states)
         return match._replace(terms=np.vstack([match.terms, self.log_prior[match.states], votes]))
 
-    def believe(self, window: Summary) -> Belief:
-        match = self.evidence(window)
+    def believe(self, window: Summary, device_db: float = 0.0) -> Belief:
+        return self.weigh(self.evidence(window, device_db))
+
+    def offset(self, match: Match) -> float:
+        """dB by which the window reads higher, judged from where the levels' shape alone would put it."""
+        return float(softmax((self.weights * ~ABOUT_OFFSET) @ match.terms) @ match.offset)
+
+    def weigh(self, match: Match) -> Belief:
         chance = softmax(self.weights @ match.terms)
         return Belief(match.states, chance, float(chance @ match.misfit))
 

@@ -68,6 +68,10 @@ class Field:
     read_bias: Floats
     """[transmitter], dB by which a single read falls short of the mean power, as fades are one-sided."""
 
+    @property
+    def noise(self) -> ReadNoise:
+        return ReadNoise(self.read_variance, self.read_bias)
+
     @cached_property
     def _tables(self) -> _Tables:
         level, rate = self.level.astype(np.float32), self.rate.astype(np.float32)
@@ -83,10 +87,11 @@ class Field:
         likeness = strength @ self._tables.strength.take(heard, axis=0)
         return np.sort(np.argpartition(likeness, -most)[-most:])
 
-    def match(self, window: Summary) -> Match:
+    def match(self, window: Summary, device_db: float = 0.0) -> Match:
         """Compare the levels' shape under a Student-t law, and their common offset apart from it.
 
         A device that reads every level lower then costs one term, not one for each transmitter.
+        `device_db` has been taken off the window already, but still counts towards being too faint.
         """
         heard = window.heard.nonzero()[0]
         window_part, tables = window.take(heard), self._tables
@@ -122,5 +127,5 @@ class Field:
         as_heard = rate @ np.log(STRAY_RATE + SUREST_RATE * expected_rate)
         terms = np.array([shape, same_device, any_device, as_heard, missed, -stray_cost, -louder_cost])
         misfit = 2 * (shared_cost + stray_cost - any_device + 0.5) / (trust.sum() + 1)
-        misfit += np.square(np.square(np.minimum(offset, 0) / FAINTEST_DEVICE_DB))
+        misfit += np.square(np.square(np.minimum(offset + device_db, 0) / FAINTEST_DEVICE_DB))
         return Match(states, terms, misfit, offset)

@@ -18,7 +18,6 @@ USUAL_LIMIT = 3.0
 CALM_PERCENT = 99.0
 USUAL_RESTLESS = 1.2
 RESTLESS_PERCENT = 90.0
-USUAL_DIFFUSION = 0.6
 MIN_SAMPLES = 30
 
 _AGE = np.arange(HISTORY_READS)[::-1]
@@ -51,18 +50,14 @@ class Motion:
     """[comparison], the change scores that the survey's still visits hardly ever passed."""
     restless: Floats = field(default_factory=lambda: np.array(USUAL_RESTLESS))
     """The slowest comparison's score above which, if it lasts, the device is being walked about."""
-    diffusion: Floats = field(default_factory=lambda: np.array(USUAL_DIFFUSION))
-    """How fast a walker's position spreads along each axis, in m²/s."""
 
     @classmethod
-    def fit(cls, still_scores: Floats, walk_spreads: Floats, mostly_walked: bool) -> Motion:
-        """`walk_spreads` are samples of the diffusion from labelled walks, if the survey has any."""
+    def fit(cls, still_scores: Floats, mostly_walked: bool) -> Motion:
         told = [scores[scores > 0] for scores in still_scores.T]
         limits = [_percentile(each, CALM_PERCENT, USUAL_LIMIT) for each in told]
         # The pauses of a walk do not show what rest looks like, so such a survey is nearly always filtered.
         restless = _percentile(told[-1], 5 if mostly_walked else RESTLESS_PERCENT, USUAL_RESTLESS)
-        diffusion = max(walk_spreads.mean(), 1e-3) if len(walk_spreads) >= MIN_SAMPLES else USUAL_DIFFUSION
-        return cls(np.array(limits), np.array(restless), np.array(diffusion))
+        return cls(np.array(limits), np.array(restless))
 
 
 def _percentile(scores: Floats, percent: float, usual: float) -> float:

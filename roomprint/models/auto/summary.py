@@ -42,6 +42,9 @@ class Summary(NamedTuple):
     def strength(self) -> Floats:
         return strength_of(self.level, self.rate)
 
+    def lowered(self, db: Any) -> Summary:
+        return Summary(self.power * 10 ** (-db / 10), self.heard, self.scanned)
+
     def take(self, rows: Any) -> Summary:
         return Summary(self.power[rows], self.heard[rows], self.scanned[rows])
 

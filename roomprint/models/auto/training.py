@@ -94,13 +94,9 @@ class Trainer:
         reads = self._reads
         windows = Windows(reads, np.arange(len(reads)), HISTORY_READS)
         starts = windows.ends + 1 - windows.sizes
-        travel, took = (
-            np.square(reads.position - reads.position[starts]).sum(axis=1),
-            reads.time - reads.time[starts],
-        )
-        walked = (self._stays.leg[self._examiner.stay] >= 0) & (took > 0) & (travel > STILL_WITHIN_M**2)
+        travel = np.square(reads.position - reads.position[starts]).sum(axis=1)
         still = np.flatnonzero(~(travel > STILL_WITHIN_M**2))
         windows = windows.take(np.sort(self._rng.permutation(still)[:STILL_SAMPLES]))
         parts = (read_summaries(part.batch(self._columns)) for part in windows.chunks(self._columns))
         scores = np.concatenate([change_scores(part, self._noise.variance) for part in parts])
-        return Motion.fit(scores, travel[walked] / took[walked], mostly_walked)
+        return Motion.fit(scores, mostly_walked)

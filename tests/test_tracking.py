@@ -1,0 +1,100 @@
+"""How `auto` follows a device at rest and on a walk. All of it is simulated."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import roomprint
+from roomprint import Survey
+from tests.scenes import ROOMS, small_home, walk
+
+ALL_AROUND = {f"ap{x},{y}": (x, y) for x in (0, 6, 12) for y in (0, 6, 12) if (x, y) != (6, 6)}
+
+
+def surveyed_hall(routers):
+    lattice = {f"{x},{y}": (x, y) for x in range(1, 12, 2) for y in range(1, 12, 2)}
+    spots = small_home(visits=1, rooms=lattice, routers=routers)
+    return roomprint.train(Survey(replace(spots, room=np.full(len(spots), "hall", object))))
+
+
+@pytest.fixture(scope="module")
+def hall():
+    return surveyed_hall(ALL_AROUND)
+
+
+def laps(count, steps=20):
+    """Around the hall, at 1 m/s by default."""
+    corners = [(2, 2), (10, 2), (10, 10), (2, 10)] * count + [(2, 2)]
+    return np.vstack([np.linspace(*side, steps, endpoint=False) for side in pairwise(corners)])
+
+
+def errors(model, reads, path, tracking=True):
+    found = [(each.x, each.y) for each in roomprint.locate_replay(model, reads, tracking)]
+    return np.linalg.norm(found - path, axis=1)
+
+
+def rooms_along(model, reads, tracking):
+    return [estimate.room for estimate in roomprint.locate_replay(model, reads, tracking)]
+
+
+def test_tracking_is_steadier_at_rest_and_quicker_after_a_change():
+    model = roomprint.train(Survey(small_home(visits=4)))
+    doorway = walk([(4.9, 2)] * 400)
+    switches = [sum(a != b for a, b in pairwise(rooms_along(model, doorway, on))) for on in (True, False)]
+    assert switches[0] < switches[1] / 2
+    moved = walk([ROOMS["C1"]] * 60 + [ROOMS["C4"]] * 20)
+    tracked, untracked = (rooms_along(model, moved, on).index("C4") - 60 for on in (True, False))
+    assert 0 <= tracked < untracked
+
+
+def test_tracking_uses_the_time_that_really_passed(hall):
+    path = np.linspace((1, 1), (11, 11), 30)
+
+    def error(interval):
+        return errors(hall, walk(path, interval=interval, routers=ALL_AROUND), path).mean()
+
+    assert error(0.05) > error(1.0) + 0.5, "nobody crosses a hall in a second, so the filter holds back"
+
+
+def test_tracking_keeps_up_with_a_brisk_walk(hall):
+    reads = walk(path := laps(2), routers=ALL_AROUND)
+    assert errors(hall, reads, path).mean() < 0.5 * errors(hall, reads, path, tracking=False).mean()
+
+
+def test_a_walk_learns_that_the_laptop_reads_lower():
+    """With the routers in the middle, fainter levels could also mean further out."""
+    routers = {f"ap{x},{y}": (x, y) for x in (4, 8) for y in (3, 6, 9)}
+    hall, path = surveyed_hall(routers), 1.5 + 0.75 * laps(3, steps=30)
+    reads = walk(path, routers=routers, noise=4)
+    same, other = (errors(hall, replace(reads, dbm=reads.dbm + db), path)[80:].mean() for db in (0, -8))
+    assert other < 1.5 * same
+
+
+def test_a_walk_learns_that_a_router_has_grown_fainter(hall):
+    reads = walk(path := laps(4), routers=ALL_AROUND)
+    drifted = replace(reads, dbm=reads.dbm + np.float32([-5, 0, 4, 0, -4, 0, 0, 3])[reads.transmitter])
+    same, other = (errors(hall, each, path)[-80:].mean() for each in (reads, drifted))
+    assert other < 1.25 * same
+
+
+def test_leaving_the_building_is_not_taken_for_another_laptop(hall):
+    reads = walk(path := laps(4), routers=ALL_AROUND)
+    outdoors = (reads.sequence >= 40) & (reads.sequence < 240)
+    reads = replace(reads, dbm=reads.dbm - np.float32(22) * outdoors[reads.read_of_reading])
+    known = np.array([each.known for each in roomprint.locate_replay(hall, reads)])
+    assert not known[50:240].any()
+    assert known[250:].all()
+    assert errors(hall, reads, path)[260:].mean() < 1
+
+
+def test_reads_that_share_a_time_or_hear_only_strangers_leave_the_walk_intact(hall):
+    reads = walk(path := laps(2), routers=ALL_AROUND)
+    tracker, found = roomprint.Tracker(hall), []
+    for number, read in enumerate(reads.records()):
+        if number % 10 == 9:
+            stranger = roomprint.Reading(roomprint.Transmitter("stranger"), -60, read.time)
+            assert np.isfinite(tracker.update(roomprint.Read((stranger,))).x)
+        found.append(tracker.update(read))
+    assert np.linalg.norm([(each.x, each.y) for each in found] - path, axis=1)[20:].mean() < 1
