@@ -72,7 +72,7 @@ class Follower:
             walk.take_in(latest, elapsed)
             # What is heard outside the surveyed area says nothing about the device.
             if inside := latest.misfit <= self._model.blend.misfit_limit:
-                self._gains.learn_device(expert.offset(match), elapsed)
+                self._gains.learn_device(*expert.offset(match), elapsed)
         self._unfiltered = 0
         belief = walk.belief(history.times[-1] - history.times[-size:].mean(), latest.misfit)
         if inside:

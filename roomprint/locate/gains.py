@@ -7,11 +7,11 @@ from roomprint.models.auto.expert import Belief, softmax
 from roomprint.models.auto.field import Field
 from roomprint.models.auto.summary import Summary
 
-DEVICE_SPREADS_DB = np.array([1.0, 6.0])
-DEVICE_CHANCES = np.array([0.6, 0.4])
+DEVICE_SPREADS_DB = np.array([0.7, 6.0])
+DEVICE_CHANCES = np.array([0.8, 0.2])
 """Of the surveyor's device, and of another."""
-ONE_SPOT_DB, FRESH_SPOT_S, LASTING_ERROR_DB = 2.0, 5.0, 0.7
-"""The offset's error at one spot, how soon the next spot comes, and the error that never averages out."""
+ONE_SPOT_DB, FRESH_SPOT_S, LASTING_SHARE = 1.5, 5.0, 0.25
+"""The offset's error at one spot, how soon the next spot comes, and the share that never averages out."""
 DEVICE_MEMORY_S = 300.0
 LONGEST_STEP_S, LONGEST_STEP_M = 2.0, 2.0
 DRIFT_DOUBT_M, DRIFT_MEMORY_M = 5.0, 100.0
@@ -26,15 +26,19 @@ class Gains:
         self.reset()
 
     def reset(self) -> None:
-        self.device_db = self._offset = self._seconds = 0.0
+        self.device_db = self._doubt = self._offset = self._seconds = 0.0
         self.drift_db, self._metres = np.zeros((2, len(self._field.level)), np.float32)
 
-    def learn_device(self, offset: float, elapsed: float) -> None:
-        """`offset` is what a window still shows once `device_db` is taken off."""
+    def learn_device(self, offset: float, doubt: float, elapsed: float) -> None:
+        """`offset` is what a window still shows once `device_db` is taken off, and `doubt` its variance.
+
+        With few transmitters the doubt is large, as fainter levels may just as well mean further away.
+        """
         elapsed = min(float(elapsed), LONGEST_STEP_S) + 1e-6
         self._seconds = min(self._seconds + elapsed, DEVICE_MEMORY_S)
         self._offset += (offset + self.device_db - self._offset) * elapsed / self._seconds
-        noise = ONE_SPOT_DB**2 / (1 + self._seconds / FRESH_SPOT_S) + LASTING_ERROR_DB**2
+        self._doubt += (doubt - self._doubt) * elapsed / self._seconds
+        noise = (ONE_SPOT_DB**2 + self._doubt) * (1 / (1 + self._seconds / FRESH_SPOT_S) + LASTING_SHARE)
         variance = DEVICE_SPREADS_DB**2 + noise
         evidence = softmax(np.log(DEVICE_CHANCES / np.sqrt(variance)) - 0.5 * self._offset**2 / variance)
         self.device_db = self._offset * float(evidence @ (1 - noise / variance))

@@ -59,9 +59,11 @@ class Expert:
     def believe(self, window: Summary, device_db: float = 0.0) -> Belief:
         return self.weigh(self.evidence(window, device_db))
 
-    def offset(self, match: Match) -> float:
-        """dB by which the window reads higher, judged from where the levels' shape alone would put it."""
-        return float(softmax((self.weights * ~ABOUT_OFFSET) @ match.terms) @ match.offset)
+    def offset(self, match: Match) -> tuple[float, float]:
+        """dB by which the window reads higher, and its variance, judged by the levels' shape alone."""
+        chance = softmax((self.weights * ~ABOUT_OFFSET) @ match.terms)
+        mean = float(chance @ match.offset)
+        return mean, float(chance @ np.square(match.offset - mean))
 
     def weigh(self, match: Match) -> Belief:
         chance = softmax(self.weights @ match.terms)
