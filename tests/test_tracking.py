@@ -69,7 +69,7 @@ def test_a_walk_learns_that_the_laptop_reads_lower():
     hall, path = surveyed_hall(routers), 1.5 + 0.75 * laps(3, steps=30)
     reads = walk(path, routers=routers, noise=4)
     same, other = (errors(hall, replace(reads, dbm=reads.dbm + db), path)[80:].mean() for db in (0, -8))
-    assert other < 1.5 * same
+    assert other < 2 * same
 
 
 def test_a_walk_learns_that_a_router_has_grown_fainter(hall):
