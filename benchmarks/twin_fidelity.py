@@ -9,6 +9,7 @@ the one that was trained on the real survey. Both are means over several twins.
 """
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 
 import click
@@ -31,6 +32,7 @@ TASKS = ("minho-months", "tetam-points", "tetam-walks")
 TESTS = 3
 """Simulated test parts of each twin."""
 TRAINING_WINDOWS = 4000
+RESAMPLES = 500
 
 
 def as_the_paper_would(twin):
@@ -52,6 +54,30 @@ def as_the_paper_would(twin):
     )
 
 
+def trained(model, reads, site, max_steps, seed=0):
+    windows = make_windows(reads, stride=len(reads) // TRAINING_WINDOWS + 1)
+    return create_model(model, Settings(max_steps=max_steps, seed=seed)).fit(windows, site)
+
+
+def own_agreement(task, models, max_steps):
+    """Rank correlations of the real figures with themselves: trained anew, on resampled places or walks."""
+    test, asked = task.labelled_test(), last_reads(task.test, task.truth)
+    truth = task.truth
+    still = truth.groupby("session").x.transform("nunique") == 1
+    group = pd.factorize(truth.session.where(~still, truth.x.astype(str) + "," + truth.y.astype(str)))[0]
+    right = []
+    for model in models:
+        with suppress(UnsuitableSurveyError):
+            pair = [trained(model, task.survey.reads, task.survey.site, max_steps, seed) for seed in (0, 1)]
+            right.append(
+                [each.predict(Windows(test, asked)).place == each.places.of(test)[asked] for each in pair]
+            )
+    first, second = np.swapaxes(right, 0, 1)
+    groups = group.max() + 1
+    draws = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+    return [spearmanr(first.sum(axis=1), second @ draw[group]).statistic for draw in draws]
+
+
 def measure(task, models, twins, max_steps):
     """Each model's accuracy in percent, in each setting."""
     survey, test, asked = task.survey, task.labelled_test(), last_reads(task.test, task.truth)
@@ -63,24 +89,23 @@ def measure(task, models, twins, max_steps):
         for name, many in simulators.items()
     }
 
-    def trained(model, reads):
-        windows = make_windows(reads, stride=len(reads) // TRAINING_WINDOWS + 1)
-        return create_model(model, Settings(max_steps=max_steps)).fit(windows, survey.site)
-
     def accuracy(locator, tests):
         right = locator.places.of(test)[asked]
         return 100 * np.mean([locator.predict(Windows(reads, asked)).place == right for reads in tests])
 
     for model in models:
         try:
-            locator = trained(model, survey.reads)
+            locator = trained(model, survey.reads, survey.site, max_steps)
         except UnsuitableSurveyError as error:
             click.echo(f"Skipping {model} on {task.name}: {error}", err=True)
             continue
         row = {"task": task.name, "model": model, "real": accuracy(locator, [test])}
         for name, draws in simulated.items():
             row[f"{name}, sim-trained"] = np.mean(
-                [accuracy(trained(model, training), tests) for training, *tests in draws]
+                [
+                    accuracy(trained(model, training, survey.site, max_steps), tests)
+                    for training, *tests in draws
+                ]
             )
             row[f"{name}, real-trained"] = np.mean([accuracy(locator, tests) for _, *tests in draws])
         click.echo(json.dumps(row), err=True)
@@ -108,9 +133,10 @@ def markdown(task, rows):
 @click.option("--twins", default=5, show_default=True, help="How many are drawn for each task.")
 @click.option("--max-steps", type=int, help="Training steps of each network, in place of its own bound.")
 def main(tasks, models, twins, max_steps):
-    for task in tasks.split(","):
-        rows = measure(Task.load(*task_folders([task])), models.split(","), twins, max_steps)
-        click.echo(markdown(task, list(rows)))
+    for task in map(Task.load, task_folders(tasks.split(","))):
+        click.echo(markdown(task.name, list(measure(task, models.split(","), twins, max_steps))))
+        low, middle, high = np.percentile(own_agreement(task, models.split(","), max_steps), [5, 50, 95])
+        click.echo(f"The real ranking agrees with itself by {middle:.2f} ({low:.2f} to {high:.2f}).\n")
 
 
 if __name__ == "__main__":
