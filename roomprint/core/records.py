@@ -1,5 +1,6 @@
 """Single readings and reads, as back ends yield them. Free of numpy, so that `collect` starts fast."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -8,6 +9,7 @@ Radio = Literal["wifi", "ble"]
 Channels = tuple[int, ...] | None
 
 DEFAULT_INTERVAL_S = 0.4
+DB_PER_NEPER = 10 / math.log(10)
 
 
 def is_possible_level(dbm: Any) -> Any:

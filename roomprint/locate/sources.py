@@ -9,7 +9,7 @@ import numpy as np
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.reads import Reads
-from roomprint.core.records import DEFAULT_INTERVAL_S
+from roomprint.core.records import DEFAULT_INTERVAL_S, Read
 from roomprint.dataset.windows import make_windows
 from roomprint.labeling.survey import iter_sessions
 from roomprint.locate.estimate import Estimate, estimates_of
@@ -24,13 +24,13 @@ if TYPE_CHECKING:
 SETTLE_S = 4.0
 
 
-def _tracked(tracker: Tracker, session: Reads) -> Iterator[Estimate]:
+def _tracked(tracker: Tracker, session: Reads) -> Iterator[tuple[Read, Estimate]]:
     header = session.sessions[0]
     after_cut = np.diff(session.sequence, prepend=-2) != 1
     for read, restart in zip(session.records(), after_cut.tolist(), strict=True):
         if restart:
             tracker.start(header.id, header.interval)
-        yield tracker.update(read)
+        yield read, tracker.update(read)
 
 
 def locate_replay(
@@ -41,13 +41,13 @@ def locate_replay(
         raise RoomprintError(f"There is no survey or session {source} to replay.")
     tracker, watch = Tracker(model, tracking), LandmarkWatch(model.places)
     for session in source.by_session() if isinstance(source, Reads) else iter_sessions(source):
-        estimates = (
-            _tracked(tracker, session) if tracker.follows else estimates_of(model, make_windows(session))
+        pairs = (
+            _tracked(tracker, session)
+            if tracker.follows
+            else zip(session.records(), estimates_of(model, make_windows(session)), strict=True)
         )
-        reads = session.records()
-        for estimate in estimates:
-            if not watch.warned:
-                watch.notice(next(reads), estimate)
+        for read, estimate in pairs:
+            watch.notice(read, estimate)
             yield estimate
 
 

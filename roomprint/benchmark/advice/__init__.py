@@ -1,7 +1,6 @@
 """What to do next to improve a survey. It trains nothing, so it is quick enough for every listing."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from roomprint.benchmark.advice import rooms, transmitters
 from roomprint.benchmark.advice.visits import Visits, find_visits
 from roomprint.core.errors import UnsuitableSurveyError
+from roomprint.core.moments import utc_moment
 from roomprint.core.records import Transmitter
 from roomprint.dataset.places import Scheme, Target
 from roomprint.labeling.survey import Survey
@@ -55,7 +55,7 @@ def _when(visits: Visits, visit: int) -> str:
     header = visits.sessions[visits.session[visit]]
     if not header.real_times:
         return f"session {header.id}"
-    return f"{datetime.fromtimestamp(max(0, visits.start[visit]), UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{utc_moment(visits.start[visit]):%Y-%m-%d %H:%M} UTC"
 
 
 def _changed_transmitters(

@@ -6,6 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from roomprint.benchmark.results import Results, Row
+from roomprint.core.text import counted
 from roomprint.models.registry import DEFAULT_MODEL
 
 CLOSE_ACCURACY, CLOSE_ERROR_SHARE = 0.05, 0.1
@@ -79,7 +80,7 @@ def _best_model(results: Results) -> Finding:
 
 def _accuracy(results: Results) -> Finding:
     best = results.best
-    visits = f"{best['visits']:,} visit{'s' * (best['visits'] != 1)}"
+    visits = counted(best["visits"], "visit")
     sentences = [
         f"Likely {percent(best['accuracy_low'])} to {percent(best['accuracy_high'])} "
         f"(95% interval, {visits})."

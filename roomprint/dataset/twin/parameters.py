@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from roomprint.core.reads import Floats
-
-DB_PER_NEPER = 10 / np.log(10)
+from roomprint.core.records import DB_PER_NEPER
 
 
 def power_above_mean(deviation_db: Floats) -> Floats:

@@ -9,9 +9,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from roomprint.core.errors import UnsuitableSurveyError
-from roomprint.core.reads import Bools, Floats, Reads
+from roomprint.core.reads import Floats, Reads
 from roomprint.core.records import DEFAULT_INTERVAL_S, NO_LABELS, Labels
 from roomprint.dataset.twin.itinerary import Itinerary
+from roomprint.labeling.outlines import inside
 from roomprint.labeling.site import Room, Site
 
 WALKING_M_PER_S = 0.8
@@ -26,21 +27,13 @@ class Outing(NamedTuple):
     """One for a still visit, and one for each tick of a walk."""
 
 
-def _inside(outline: Floats, points: Floats) -> Bools:
-    """By the even-odd rule."""
-    (x0, y0), (x1, y1), (x, y) = outline.T, np.roll(outline, -1, axis=0).T, points.T[:, :, None]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        crossings = ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
-    return crossings.sum(axis=1) % 2 == 1
-
-
 def _points_in(room: Room, count: int, rng: np.random.Generator) -> Floats:
     outline = np.array(room.outline, np.float64)
     x, y = (outline - outline[0]).T
     area = abs(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
     for tries in (4 * count + 16, 200 * count + 1000) if area > SMALLEST_ROOM_M2 else ():
         points = rng.uniform(outline.min(axis=0), outline.max(axis=0), (tries, 2)).round(2)
-        points = points[_inside(outline, points)]
+        points = points[inside(outline, points)]
         if len(points) >= count:
             return points[:count]
     raise UnsuitableSurveyError(f"The outline of {room.name!r} encloses no area. List its corners in order.")
@@ -115,7 +108,7 @@ def walks(
         path = _stroll(rooms, np.arange(reads) * interval * WALKING_M_PER_S, rng)
         names = np.full(reads, None, object)
         for room in rooms:
-            names[_inside(np.array(room.outline, np.float64), path)] = room.name
+            names[inside(np.array(room.outline, np.float64), path)] = room.name
         labels = [Labels(name, None, x, y, floor) for name, (x, y) in zip(names, path.tolist(), strict=True)]
         outings.append(Outing(f"walk {day + 1}", day, labels))
     return outings

@@ -12,6 +12,7 @@ import numpy as np
 
 from roomprint.core.errors import RoomprintError, UnsuitableSurveyError
 from roomprint.core.folder import SurveyFolder
+from roomprint.core.limits import MAX_UNIX_SECONDS
 from roomprint.core.reads import Reads
 from roomprint.core.records import DEFAULT_INTERVAL_S
 from roomprint.dataset.places import Scheme
@@ -32,8 +33,6 @@ MAX_SESSIONS = 100_000
 MAX_READS = 5_000_000
 MAX_READINGS = 250_000_000
 MOST_HEARD_AT_ONCE = 100
-LAST_TIME = 1e11
-"""The session format's, in Unix seconds."""
 MAX_PAPER_APS = 100
 MAX_CAMPUS_ROOMS = 10_000
 TWIN_CHOICES = {"visits", "walks", "reads", "place", "remove"}
@@ -96,12 +95,8 @@ def simulate(folder: str | os.PathLike[str], simulation: Simulation | None = Non
     survey = (_paper if simulation.source == "--scene paper" else _twin)(simulation, building, rng)
     if not len(survey.reads):
         raise RoomprintError("No transmitter was heard anywhere. Check that all positions are in metres.")
-    save_site(target.site_file, survey.site)
-    try:
-        target.add(survey.reads)
-    except BaseException:
-        target.site_file.unlink()
-        raise
+    with target.adding([survey.reads]):
+        save_site(target.site_file, survey.site)
     return survey
 
 
@@ -146,7 +141,7 @@ def _twin(simulation: Simulation, building: np.random.Generator, rng: np.random.
         visits = simulation.visits or (0 if simulation.walks else visits)
         itinerary = _planned(twin, real, visits, simulation.walks or 0, simulation.reads or reads, rng)
     itinerary = itinerary.repeated(simulation.repeat)
-    if itinerary.ticks.time.max() >= LAST_TIME:
+    if itinerary.ticks.time.max() >= MAX_UNIX_SECONDS:
         raise RoomprintError("Those visits would end after the year 5000. Use a smaller --repeat.")
     return Survey(twin.simulate(itinerary, rng), twin.site)
 

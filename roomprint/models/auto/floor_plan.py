@@ -6,22 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roomprint.core.reads import Bools, Floats, Ints
+from roomprint.core.reads import Floats, Ints
 from roomprint.dataset.places import Places
+from roomprint.labeling.outlines import inside
 from roomprint.labeling.site import Site
 
 CORNERS = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) / 4
 """Where a node's square is sampled, in lattice steps, so that one astride a wall is shared."""
 BORDER_SOFTNESS = 0.2
 MIN_GRID_SIDE = 3
-
-
-def _inside(points: Floats, outline: Floats) -> Bools:
-    start, end = outline[:, None], np.roll(outline, -1, axis=0)[:, None]
-    straddles = (start[..., 1] > points[:, 1]) != (end[..., 1] > points[:, 1])
-    along, towards = end - start, points - start
-    on_left = (along[..., 0] * towards[..., 1] - along[..., 1] * towards[..., 0]) * along[..., 1] > 0
-    return (straddles & on_left).sum(axis=0) % 2 == 1
 
 
 def _even_cuts(low: Floats, high: Floats, count: int, spots: int) -> tuple[Floats, Ints] | None:
@@ -98,7 +91,7 @@ class FloorPlan:
         for index, outline in self.outlines.items():
             boxed = ((samples >= outline.min(axis=0)) & (samples <= outline.max(axis=0))).all(axis=1)
             rows = np.flatnonzero(boxed & ~(np.abs(sample_floor - self.floors[index]) > 0))
-            drawn[rows[_inside(samples[rows], outline)]] = index
+            drawn[rows[inside(outline, samples[rows])]] = index
         drawn = drawn.reshape(-1, few)
         covered = (drawn >= 0).any(axis=1)
         places[covered], shares[covered] = drawn[covered].clip(0), drawn[covered] >= 0

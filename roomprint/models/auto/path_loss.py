@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from roomprint.core.reads import Floats
+from roomprint.core.records import DB_PER_NEPER
 from roomprint.models.auto.summary import sum_by
 
 USUAL_DBM_AT_1M, USUAL_EXPONENT, USUAL_HEIGHT_M = -38.0, 2.5, 1.5
@@ -16,7 +17,6 @@ PRIOR_SPREADS = (30.0, 30.0, 4.0, 20.0, 0.6, 0.7)
 KNOWN_SPREAD_M = 0.01
 CANDIDATES = 800
 STEPS = 12
-DB_PER_NEPER = 10 / np.log(10)
 
 
 @dataclass(frozen=True, eq=False)

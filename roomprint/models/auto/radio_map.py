@@ -20,7 +20,7 @@ from roomprint.models.auto.regression import Regression
 from roomprint.models.auto.stays import Stays
 from roomprint.models.auto.summary import Summary, sum_rows
 
-STOREY_M = 10.0
+FLOOR_AS_METRES = 10.0
 """A floor weakens a signal about as much as this distance does."""
 INDEPENDENT_TRANSMITTERS = 12
 """Past about this many, more transmitters mostly repeat what the others say."""
@@ -31,7 +31,7 @@ MAX_NODES, MIN_NODES, MAX_CELLS = 12_000, 4000, 2_500_000
 
 
 def in_metres(position: Floats) -> Floats:
-    return np.column_stack([position[:, :2], STOREY_M * np.nan_to_num(position[:, 2])])
+    return np.column_stack([position[:, :2], FLOOR_AS_METRES * np.nan_to_num(position[:, 2])])
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from roomprint.models.auto.field import ReadNoise
 from roomprint.models.auto.fingerprints import build_fingerprints, shrunk_mean, visit_variance
 from roomprint.models.auto.floor_plan import FloorPlan
 from roomprint.models.auto.motion import HISTORY_READS, Motion, change_scores
-from roomprint.models.auto.radio_map import STOREY_M, MapMaker
+from roomprint.models.auto.radio_map import FLOOR_AS_METRES, MapMaker
 from roomprint.models.auto.stays import Stays, cut_stays
 from roomprint.models.auto.summary import read_summaries, sum_by
 from roomprint.models.auto.validation import Examiner, Key, Sheet, join, place_folds, visit_folds
@@ -44,7 +44,11 @@ def _known_positions(site: Site, columns: Columns, stays: Stays) -> Floats:
     for name, anchor in site.transmitters.items():
         if name in columns.index:
             floor = floors[0] if len(floors) == 1 else anchor.floor
-            known[columns.index[name]] = anchor.x, anchor.y, np.nan if floor is None else STOREY_M * floor
+            known[columns.index[name]] = (
+                anchor.x,
+                anchor.y,
+                np.nan if floor is None else FLOOR_AS_METRES * floor,
+            )
     return known
 
 
