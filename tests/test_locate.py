@@ -127,6 +127,14 @@ def test_no_state_passes_between_sessions(model):
     assert together[len(first) :] == list(roomprint.locate_replay(model, second))
 
 
+def test_sessions_stay_apart_after_a_filter_empties_a_read(model):
+    reads = small_home(visits=1, seed=5)
+    thinned = reads.keep_readings(reads.read_of_reading != 3)
+    assert [session.sequence[0] for session in thinned.by_session()] == [0] * 4
+    names = [thinned.sessions[number].id for number in thinned.session]
+    assert [each.session for each in roomprint.locate_replay(model, thinned)] == names
+
+
 def test_it_warns_once_when_much_of_what_it_knew_is_gone(cli, model_file, tmp_path):
     there = walk([ROOMS["C1"]] * 80)
     intact, thinned = (

@@ -178,7 +178,8 @@ class Reads:
         if not len(thinned):
             return thinned
         # An emptied read is a silent tick, not a cut, so windows may still span it.
-        sequence = (self.sequence - np.cumsum(counts == 0))[counts > 0]
+        emptied = offsets_of(counts == 0)
+        sequence = (self.sequence - emptied[:-1] + emptied[self.session_bounds[self.session]])[counts > 0]
         newest = np.maximum.reduceat(thinned.heard_at, thinned.offsets[:-1])
         return replace(thinned, sequence=sequence, time=newest)
 

@@ -26,7 +26,7 @@ SETTLE_S = 4.0
 
 def _tracked(tracker: Tracker, session: Reads) -> Iterator[tuple[Read, Estimate]]:
     header = session.sessions[0]
-    after_cut = np.diff(session.sequence, prepend=-2) != 1
+    after_cut = np.diff(session.sequence, prepend=session.sequence[0]) != 1
     for read, restart in zip(session.records(), after_cut.tolist(), strict=True):
         if restart:
             tracker.start(header.id, header.interval)
