@@ -37,7 +37,8 @@ SIZES = ("fixtures", "tetam", "scans", "campus")
 GROWTH = ("wing", "wing-tenfold")
 GROWTH_S = 20
 PLAIN_COLUMNS = {"session", "time", "transmitter", "rssi", "room", "region", "x", "y", "floor", "device"}
-BASELINE = "pandas.read_csv"
+BASELINES = "pandas.read_csv", "read_csv-plain"
+"""Of the file that `import` is given, and of its plain columns alone."""
 MOST_RUNS, ENOUGH_S = 9, 5
 BENCHMARK_MODEL = "knn"
 """A quick one, so that the figure is the benchmark's own work. `train` times the default model."""
@@ -107,7 +108,8 @@ def jobs(size: str, work: Path) -> dict[str, Job]:
         _source(size, survey)
         | {
             "export": Job(("export", *on, "-o", table), exporter, lambda f: f(survey, table), table),
-            BASELINE: Job(
+            BASELINES[0]: Job((), "pandas:read_csv", lambda f: f(table), needs="export"),
+            BASELINES[1]: Job(
                 (), "pandas:read_csv", lambda f: f(table, usecols=PLAIN_COLUMNS.__contains__), needs="export"
             ),
             # Without the read column, import has to group the readings as it does for anyone's table.
@@ -234,7 +236,7 @@ def time_call(size: str, name: str, work: str) -> None:
     """In the child: print the wall and CPU seconds of the call alone, its module already imported."""
     logging.disable()
     job = jobs(size, Path(work))[name]
-    function = resolve_name(job.function if name == BASELINE else f"roomprint.{job.function}")
+    function = resolve_name(job.function if name in BASELINES else f"roomprint.{job.function}")
     loaded = [_lazy("labeling.survey:load_survey")(Path(work, "survey")).reads] if job.loaded else []
     start, cpu = time.perf_counter(), _cpu_seconds()
     job.call(function, *loaded)
@@ -265,7 +267,7 @@ def prepare(size: str, work: Path, name: str) -> None:
 
 
 def _chosen(name: str, names: tuple[str, ...]) -> bool:
-    return not names or name in names or (name == BASELINE and bool({"import", "load"} & set(names)))
+    return not names or name in names or (name in BASELINES and bool({"import", "load"} & set(names)))
 
 
 def time_size(size: str, work: Path, names: tuple[str, ...], only: str | None) -> None:
@@ -285,7 +287,9 @@ def time_size(size: str, work: Path, names: tuple[str, ...], only: str | None) -
         cells = [
             *([f"{seconds:.2f}" for seconds in command[:2]] if command else ["", ""]),
             *([f"{seconds:.3f}" for seconds in call[:2]] if call else ["", ""]),
-            f"{call.cpu / calls[BASELINE]:.1f}" if call and name in ("import", "load") else "",
+            " / ".join(f"{call.cpu / calls[each]:.1f}" for each in BASELINES)
+            if call and name in ("import", "load")
+            else "",
             f"{max(cost.peak_mb for cost in (command, call) if cost):.0f}",
         ]
         click.echo(f"| {name} | {' | '.join(cells)} |")
