@@ -33,6 +33,8 @@ class Follower:
     def reset(self) -> None:
         self._history.clear()
         self._gains.reset()
+        if self._filter:
+            self._filter.reset()
         self._size = self._unfiltered = 0
         self._unrest, self._walking = FIRST_UNREST, False
         self._place: int | None = None
@@ -62,7 +64,7 @@ class Follower:
             since_walking = self._unfiltered + history.reads_within(walk.stride)
             return expert.weigh(self._map_evidence(min(self._size, since_walking)))
         # A walk is noticed late, so the filter first catches up on its beginning.
-        if self._unfiltered > CATCH_UP_READS or self._unfiltered == history.count:
+        if self._unfiltered > CATCH_UP_READS:
             walk.reset()
         for age in reversed(range(min(self._unfiltered, CATCH_UP_READS))):
             size = history.reads_within(walk.stride, age)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from roomprint.core.reads import Bools
-from roomprint.core.records import Read
+from roomprint.core.records import Channels, Read
 from roomprint.dataset.windows import Columns
 from roomprint.models.auto.summary import Summary, to_power
 from roomprint.models.base import MIN_KNOWN_SHARE, loudness
@@ -14,7 +14,7 @@ class History:
 
     def __init__(self, columns: Columns, length: int) -> None:
         self._columns, self.length = columns, length
-        self._covered: dict[tuple[int, ...] | None, Bools] = {}
+        self._covered: dict[Channels, Bools] = {}
         self.clear()
 
     def clear(self) -> None:
