@@ -49,13 +49,27 @@ def test_tracking_is_steadier_at_rest_and_quicker_after_a_change():
     assert 0 <= tracked < untracked
 
 
-def test_tracking_uses_the_time_that_really_passed(hall):
+def test_tracking_uses_the_time_that_really_passed():
+    lattice = {f"{x},{y}": (x, y) for x in range(1, 10, 2) for y in range(1, 10, 2)}
+    spots = small_home(visits=1, rooms=lattice)
+    model = roomprint.train(Survey(replace(spots, room=np.full(len(spots), "hall", object))))
+    path = np.linspace((1, 1), (9, 9), 24)
+
+    def progress(interval):
+        return np.mean(
+            [each.x + each.y for each in roomprint.locate_replay(model, walk(path, interval=interval))]
+        )
+
+    assert progress(1.0) > progress(0.05) + 0.5, "nobody crosses a hall in a second, so the filter holds back"
+
+
+def test_an_impossibly_fast_walk_is_followed_less_closely(hall):
     path = np.linspace((1, 1), (11, 11), 30)
 
     def error(interval):
         return errors(hall, walk(path, interval=interval, routers=ALL_AROUND), path).mean()
 
-    assert error(0.05) > error(1.0) + 0.5, "nobody crosses a hall in a second, so the filter holds back"
+    assert error(0.05) > error(1.0) + 0.5
 
 
 def test_tracking_keeps_up_with_a_brisk_walk(hall):
