@@ -131,6 +131,8 @@ def test_a_crafted_model_is_refused_on_load(tmp_path, change):
     ("model", "name", "change"),
     [
         ("knn", "place", lambda array: array + 1000),
+        ("auto", "map.position", lambda array: array.astype(bool)),
+        ("auto", "map.position", lambda array: np.vstack([array[:-1], np.full(3, np.inf)])),
         ("auto", "map.field.level", lambda array: array[:-1]),
         ("auto", "map.weights", lambda array: array * np.nan),
         ("auto", "motion.restless", np.atleast_1d),
@@ -141,6 +143,13 @@ def test_crafted_arrays_give_one_clear_error(cli, tmp_path, model, name, change)
     description, arrays = unpack(V1 / f"{model}.model")
     (tmp_path / "model").write_bytes(pack(description, arrays | {name: change(arrays[name])}))
     assert "damaged" in cli("locate", tmp_path / "model", "--replay", V1 / "survey", status=1).output
+
+
+def test_an_infinite_position_that_loading_misses_never_reaches_an_estimate():
+    model = load_model(V1 / "knn.model")
+    model.restore(model.arrays() | {"position": model.arrays()["position"] + np.inf})
+    with pytest.raises(RoomprintError, match="damaged"):
+        next(locate_replay(model, V1 / "survey"))
 
 
 @pytest.mark.parametrize("target", [each for each in TARGETS if each != "crafted_model"])

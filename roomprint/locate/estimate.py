@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -52,9 +53,9 @@ def estimate_of(
     session: str, time: float, place: Labels, confidence: float, known: bool, x: float, y: float, floor: float
 ) -> Estimate:
     """From a model's numbers, in which NaN stands for what the survey had no labels for."""
-    if not 0 <= confidence <= 1.001:
+    if not 0 <= confidence <= 1.001 or math.inf in (abs(x), abs(y), abs(floor)):
         raise RoomprintError(
-            "The model gives no probabilities for this read, so it is damaged. Train it again."
+            "The model gives no probabilities or no position for this read, so it is damaged. Train it again."
         )
     return Estimate(
         session,

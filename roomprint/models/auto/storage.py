@@ -21,9 +21,9 @@ def flatten(prefix: str, part: Any) -> Arrays:
 
 def rebuild(kind: Any, prefix: str, arrays: Arrays, **nested: Any) -> Any:
     own = {each.name: arrays[f"{prefix}.{each.name}"] for each in fields(kind) if each.name not in nested}
-    require(
-        all(np.isfinite(array).all() for name, array in own.items() if name != "position"), "not a number"
-    )
+    for name, array in own.items():
+        require(array.dtype.kind == ("i" if name == "places" else "f"), "an array has the wrong type")
+        require((~np.isinf(array) if name == "position" else np.isfinite(array)).all(), "not a number")
     return kind(**own, **nested)
 
 
