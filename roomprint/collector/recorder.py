@@ -46,7 +46,7 @@ class _Recorder:
         self._folder, self._visit = folder, visit
         self._file: FileIO | None = None
         self._planned: set[int | None] = set()
-        self._synced = time.monotonic()
+        self._synced, self._unsynced = time.monotonic(), False
 
     def add(self, read: Read) -> None:
         if self._file is None:
@@ -78,10 +78,13 @@ class _Recorder:
         except OSError:
             file.truncate(whole)
             raise
-        # Against a flat battery; a killed process loses nothing.
-        if time.monotonic() - self._synced > SYNC_EVERY_S:
-            os.fsync(file.fileno())
-            self._synced = time.monotonic()
+        self._unsynced = True
+
+    def sync_if_due(self) -> None:
+        """Against a flat battery; a killed process loses nothing."""
+        if self._file and self._unsynced and time.monotonic() - self._synced > SYNC_EVERY_S:
+            os.fsync(self._file.fileno())
+            self._synced, self._unsynced = time.monotonic(), False
 
     def close(self) -> None:
         if self._file is not None:
@@ -97,6 +100,7 @@ def record(folder: SurveyFolder, visit: Visit, ticks: Iterable[Read], watch: Wat
             try:
                 if read.readings:
                     recorder.add(read)
+                recorder.sync_if_due()
             except OSError as error:
                 raise RoomprintError(
                     f"Cannot write to {folder.path}: {error.strerror}. "

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.syncing import sync_file, sync_folder
 
 AnyPath = str | os.PathLike[str]
 
@@ -23,6 +24,7 @@ def make_private_folder(path: Path) -> None:
     for folder in reversed([each for each in (path, *path.parents) if not each.exists()]):
         folder.mkdir(mode=0o700, exist_ok=True)
         give_to_invoking_user(folder)
+        sync_folder(folder.parent)
 
 
 @contextmanager
@@ -46,9 +48,9 @@ def replacing(path: Path) -> Iterator[Path]:
         raise RoomprintError(f"{path} is a folder, a pipe or a device. Name an ordinary file.")
     with draft_beside(path) as draft:
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
+        sync_file(draft)
         draft.replace(path)
+    sync_folder(path.parent)
 
 
 def check_distinct(*paths: AnyPath | None) -> None:

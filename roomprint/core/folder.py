@@ -19,8 +19,9 @@ from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.files import draft_beside, give_to_invoking_user, make_private_folder
+from roomprint.core.files import give_to_invoking_user, make_private_folder, replacing
 from roomprint.core.session_writer import session_texts
+from roomprint.core.syncing import sync_files, sync_folder
 
 if TYPE_CHECKING:
     from roomprint.core.reads import Reads
@@ -57,18 +58,18 @@ class SurveyFolder:
         if len(names) < len(ids):
             raise RoomprintError(f"Two sessions have the id {Counter(ids).most_common(1)[0][0]!r}.")
         if taken := [each for each, name in names.items() if name in stored]:
-            raise RoomprintError(
-                f"{self.path} already has a session {taken[0]!r}. Use another survey folder."
-            )
+            raise self._taken(taken[0])
         return names
+
+    def _taken(self, session_id: str) -> RoomprintError:
+        return RoomprintError(f"{self.path} already has a session {session_id!r}. Use another survey folder.")
 
     def create_session(self, session_id: str, lines: Iterable[bytes]) -> Path:
         """Make a session's file appear with these lines in it, or not at all."""
-        path = self.sessions_folder / self._vacant_names([session_id])[session_id]
-        with draft_beside(path) as draft:
-            with draft.open("wb") as file:
-                file.writelines(lines)
-            draft.rename(path)
+        if (path := self.session_file(session_id)).exists():
+            raise self._taken(session_id)
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.writelines(lines)
         return path
 
     def add(self, reads: Reads) -> list[Path]:
@@ -86,12 +87,15 @@ class SurveyFolder:
                     undo.callback(_remove_if_empty, folder)
             first = not self.sessions_folder.exists()
             make_private_folder(beside := self.path if first else self.sessions_folder)
-            # All is written before anything shows, so even a killed process leaves no part of a session.
+            # All is on the disk before anything shows, so even a power cut leaves no part of a session.
             drafts = Path(mkdtemp(prefix=".draft-", dir=beside))
             undo.callback(shutil.rmtree, drafts, ignore_errors=True)
             written = _write_sessions(tables, names, drafts)
+            sync_files(drafts, written)
             undo.callback(self._remove_moved, written, drafts)
             self._move_in(written, drafts, at_once=first)
+            sync_folder(self.sessions_folder)
+            sync_folder(self.path)
             yield written
             undo.pop_all()
 

@@ -13,6 +13,7 @@ from roomprint.core.fields import MALFORMED, NUMBER, TEXT, cause_of, checked_lab
 from roomprint.core.files import give_to_invoking_user
 from roomprint.core.json_lines import is_json, whole_lines, without_mark
 from roomprint.core.records import Labels
+from roomprint.core.syncing import sync_folder
 
 LOG_NAME = "edits.jsonl"
 FORMAT_VERSION = 1
@@ -94,6 +95,7 @@ def append_edits(survey: Path, edits: Sequence[Edit]) -> None:
         file.write(lines)
         file.flush()
         os.fsync(file.fileno())
+    sync_folder(survey)
 
 
 def corrections_of(survey: Path) -> dict[str, Corrections]:
