@@ -130,6 +130,37 @@ def test_locate_publishes_what_it_prints_and_announces_its_sensors(cli, locate, 
     assert states == [str(int(last["confidence"] * 100)), str(last["x"]), str(last["y"]), "None"]
 
 
+def retained(broker):
+    """What a Home Assistant that subscribes only now is told."""
+    with broker.watching() as client:
+        client.publish("end", "")
+        wait_for(lambda: "end" in client.heard)
+    return {topic: client.last(topic) for topic in client.heard}
+
+
+def test_the_answer_of_once_stays_until_a_run_fails(cli, locate, broker, tmp_path):
+    broker.start()
+    cli(*locate, "--mqtt", broker.url)
+    before = retained(broker)
+    assert ESTIMATE not in before and json.loads(before[CONFIG])["expire_after"] == 120
+
+    printed = cli(*locate, "--once", "--mqtt", broker.url).stdout.strip()
+    state = retained(broker)
+    assert (state[AVAILABILITY], state[ESTIMATE]) == ("online", printed)
+    assert state[ROOM] == json.loads(printed)["room"]
+    assert not any("expire_after" in payload for payload in state.values())
+
+    cli(*locate[:2], "--replay", tmp_path / "none", "--once", "--mqtt", broker.url, status=1)
+    assert retained(broker)[AVAILABILITY] == "offline"
+
+
+def test_a_lone_answer_that_is_lost_is_an_error(broker):
+    broker.start()
+    with pytest.raises(RoomprintError, match="went away"), MqttPublisher(broker.url, once=True) as mqtt:
+        broker.kill()
+        mqtt.publish(estimate("Hall"))
+
+
 def test_a_restarted_broker_gets_everything_again_but_no_stale_rooms(broker):
     broker.start()
     with MqttPublisher(broker.url) as mqtt:

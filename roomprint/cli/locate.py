@@ -61,7 +61,7 @@ def command(
         if mqtt:
             from roomprint.locate.mqtt import MqttPublisher
 
-            outlets.append(stack.enter_context(MqttPublisher(mqtt)).publish)
+            outlets.append(stack.enter_context(MqttPublisher(mqtt, once)).publish)
         style = (
             "json"
             if as_json

@@ -39,7 +39,7 @@ def _topic(broker: Broker, leaf: str) -> str:
     return f"roomprint/{broker.device}/{leaf}"
 
 
-def _discovery_messages(broker: Broker) -> dict[str, bytes]:
+def _discovery_messages(broker: Broker, once: bool) -> dict[str, bytes]:
     """The room has a topic of its own, so that automations on it fire only when it changes."""
     node = f"roomprint_{broker.device}"
     sensors: dict[str, dict[str, Any]] = {
@@ -50,7 +50,7 @@ def _discovery_messages(broker: Broker) -> dict[str, bytes]:
     }
     shared = {
         "availability_topic": _topic(broker, "availability"),
-        "expire_after": EXPIRE_S,
+        **({} if once else {"expire_after": EXPIRE_S}),
         "device": {"identifiers": [node], "name": broker.device, "model": "roomprint"},
     }
     return {
@@ -79,15 +79,18 @@ class MqttPublisher:
 
     Entering fails if the broker cannot be reached. Later outages are bridged: estimates made meanwhile are
     dropped, and the newest goes out on reconnecting. Hence QoS 0, since a resent room would be a stale one.
+
+    With `once`, the answer stays valid after leaving, until a later run replaces it or fails.
     """
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, once: bool = False) -> None:
         try:
             from paho.mqtt import client, enums
         except ImportError as error:
             raise RoomprintError("MQTT needs an extra: pip install 'roomprint[mqtt]'") from error
 
         self._broker = broker = parse_broker(url)
+        self._once = once
         self._client = client.Client(enums.CallbackAPIVersion.VERSION2, f"roomprint{secrets.token_hex(6)}")
         self._client.on_connect, self._client.on_disconnect = self._on_connect, self._on_disconnect
         self._client.on_message = self._on_home_assistant_status
@@ -131,11 +134,18 @@ class MqttPublisher:
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
+            stays = self._once and self._latest is not None
             was_connected, self._connected, self._latest = self._connected, False, None
-        if was_connected:
-            self._wait(self._client.publish(_topic(self._broker, "availability"), "offline", 1, retain=True))
+        # The broker's receipt for this last message covers all before it.
+        delivered = was_connected and self._wait(
+            self._client.publish(
+                _topic(self._broker, "availability"), "online" if stays else "offline", 1, retain=True
+            )
+        )
         self._client.disconnect()
         self._client.loop_stop()
+        if stays and not delivered:
+            raise RoomprintError(f"The MQTT broker at {self._broker} went away before it had the answer.")
 
     def publish(self, estimate: Estimate) -> None:
         with self._lock:
@@ -143,7 +153,7 @@ class MqttPublisher:
             self._latest = estimate
             if not self._connected:
                 return
-            sent = self._client.publish(_topic(self._broker, "estimate"), estimate.to_json())
+            sent = self._send_estimate(estimate)
             if moved or time.monotonic() - self._room_sent_at > REFRESH_S:
                 self._send_room(estimate)
         self._count += 1
@@ -151,15 +161,21 @@ class MqttPublisher:
             self._wait(sent)
 
     @staticmethod
-    def _wait(sent: Any) -> None:
+    def _wait(sent: Any) -> bool:
         with suppress(RuntimeError, ValueError):  # the connection has just gone, which its callback reports
             sent.wait_for_publish(TIMEOUT_S)
+            return bool(sent.is_published())
+        return False
 
     def _unreachable(self, cause: str) -> RoomprintError:
         return RoomprintError(
             f"No MQTT broker answers at {self._broker}: {cause}. "
             "Check the host and port, and whether it wants mqtt:// or mqtts://."
         )
+
+    def _send_estimate(self, estimate: Estimate) -> Any:
+        """A lone one is retained, since Home Assistant subscribes only after it has seen the announcement."""
+        return self._client.publish(_topic(self._broker, "estimate"), estimate.to_json(), retain=self._once)
 
     def _send_room(self, estimate: Estimate) -> None:
         """Online only after the room, or the last run's retained room would pass for the present one."""
@@ -168,9 +184,11 @@ class MqttPublisher:
         self._room_sent_at = time.monotonic()
 
     def _announce(self) -> None:
-        for topic, payload in _discovery_messages(self._broker).items():
+        for topic, payload in _discovery_messages(self._broker, self._once).items():
             self._client.publish(topic, payload, retain=True)
         if self._latest:
+            if self._once:
+                self._send_estimate(self._latest)
             self._send_room(self._latest)
 
     def _on_connect(self, client: Any, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
