@@ -94,6 +94,14 @@ def test_flags_label_and_shorten_a_replay(cli, source, survey):
     assert load_survey(survey).reads.labels() == [Labels("Hall", "door", -3.5, 4, -1)] * 10
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_floors_that_collect_takes_are_those_that_load(cli, source, survey, sign):
+    command = "collect", "--replay", source, "--survey", survey, "--floor"
+    assert "from -10000 to 10000" in cli(*command, sign * 10_001, status=1).stderr
+    cli(*command, sign * 10_000)
+    assert load_survey(survey).reads.floor.tolist() == [sign * 10_000] * 50
+
+
 def test_a_replay_leaves_out_what_was_trimmed(cli, source, survey):
     cli("label", "trim", "s", "--first", "4s", "--survey", source.parent.parent)
     replay_visit(survey, source)

@@ -145,6 +145,15 @@ def test_it_warns_once_when_much_of_what_it_knew_is_gone(cli, model_file, tmp_pa
     assert cli("locate", model_file, "--replay", thinned).stderr.count("2 of the 4 transmitters") == 1
 
 
+def test_an_untracked_replay_stops_watching_once_it_has_warned(model, monkeypatch, caplog):
+    home = small_home(visits=2, seed=5)
+    thinned, watched, records = home.keep_readings(home.transmitter < 2), [], Reads.records
+    monkeypatch.setattr(Reads, "records", lambda reads: (watched.append(r) or r for r in records(reads)))
+    assert len(list(roomprint.locate_replay(model, thinned, tracking=False))) == len(thinned)
+    assert caplog.text.count("no longer heard") == 1
+    assert 0 < len(watched) < len(thinned) / 2
+
+
 class Carried(Backend):
     name, radio, origin = "carried", "wifi", "simulated"
     room = "C1"
@@ -209,3 +218,10 @@ def test_train_exports_a_network_and_refuses_other_models_before_training(cli, f
     assert not (tmp_path / "model").exists()
     cli(*command, "--model", "mlp2", "--max-steps", "20")
     assert onnxruntime.InferenceSession(tmp_path / "net.onnx").get_outputs()[0].shape[1] == 4
+
+
+def test_train_refuses_one_file_for_both_outputs(cli, fixtures, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = ["train", "--survey", fixtures, "--model", "mlp2", "-o", "model", "--onnx", tmp_path / "model"]
+    assert "the same file" in cli(*command, status=1).stderr
+    assert not list(tmp_path.iterdir())

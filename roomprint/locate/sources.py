@@ -9,7 +9,7 @@ import numpy as np
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.reads import Reads
-from roomprint.core.records import DEFAULT_INTERVAL_S, Read
+from roomprint.core.records import DEFAULT_INTERVAL_S
 from roomprint.dataset.windows import make_windows
 from roomprint.labeling.survey import iter_sessions
 from roomprint.locate.estimate import Estimate, estimates_of
@@ -24,13 +24,23 @@ if TYPE_CHECKING:
 SETTLE_S = 4.0
 
 
-def _tracked(tracker: Tracker, session: Reads) -> Iterator[tuple[Read, Estimate]]:
+def _tracked(tracker: Tracker, session: Reads, watch: LandmarkWatch) -> Iterator[Estimate]:
     header = session.sessions[0]
     after_cut = np.diff(session.sequence, prepend=session.sequence[0]) != 1
     for read, restart in zip(session.records(), after_cut.tolist(), strict=True):
         if restart:
             tracker.start(header.id, header.interval)
-        yield read, tracker.update(read)
+        estimate = tracker.update(read)
+        watch.notice(read, estimate)
+        yield estimate
+
+
+def _untracked(model: Locator, session: Reads, watch: LandmarkWatch) -> Iterator[Estimate]:
+    records = session.records()  # only the watch needs them
+    for estimate in estimates_of(model, make_windows(session)):
+        if not watch.warned:
+            watch.notice(next(records), estimate)
+        yield estimate
 
 
 def locate_replay(
@@ -41,14 +51,7 @@ def locate_replay(
         raise RoomprintError(f"There is no survey or session {source} to replay.")
     tracker, watch = Tracker(model, tracking), LandmarkWatch(model.places)
     for session in source.by_session() if isinstance(source, Reads) else iter_sessions(source):
-        pairs = (
-            _tracked(tracker, session)
-            if tracker.follows
-            else zip(session.records(), estimates_of(model, make_windows(session)), strict=True)
-        )
-        for read, estimate in pairs:
-            watch.notice(read, estimate)
-            yield estimate
+        yield from _tracked(tracker, session, watch) if tracker.follows else _untracked(model, session, watch)
 
 
 def locate_live(
