@@ -31,8 +31,9 @@ class Disk:
 
     def fsync(self, descriptor):
         self.waits += 1
-        inode = os.fstat(descriptor).st_ino
-        self.flushed |= {inode: self._content(path) for path in self._paths() if path.stat().st_ino == inode}
+        for path in self._paths():
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                self.flushed[path.stat().st_ino] = self._content(path)
 
     def syncfs(self, _):
         self.waits += 1

@@ -69,6 +69,8 @@ SAME_AS_LONG = {
     "padded": LONG.replace(",", " , "),
     "title": f"Survey, second floor\nRows:,5\n\n{LONG}\n,,,,,,\n",
     "group names": f",,Signal,,Location,,\n{LONG}",
+    "far to the right": "".join(f"{',' * 9}{line}\n" for line in LONG.splitlines()),
+    "numpy": "# " + LONG.replace(",", " "),
     "units": f"{HEADER}\n,,,dBm,,m,m\n{BODY}",
     "totals": f"{LONG}Total,,,-291.5,,,\n",
     "joined with cat": LONG.replace("v2,", f"{HEADER}\nv2,", 1),
@@ -81,6 +83,18 @@ SAME_AS_LONG = {
     "decomposed": LONG.replace("ü", "u\u0308", 1),
     "room in two cases": LONG.replace("-55,Küche", "-55,KÜCHE"),
     "addresses": LONG.replace("aa:bb:cc:00:00:01", "AABB.CC00.0001", 1).replace(":00:00:01", ":0:0:1"),
+    **{
+        f"address {address!a}": LONG.replace("aa:bb:cc:00:00:01", address, 1)
+        for address in (
+            "AA BB CC 00 00 01",
+            "aa.bb.cc.00.00.01",
+            "aa_bb_cc_00_00_01",
+            "aabb-cc00-0001",
+            "aabbcc-000001",
+            r"AA\:BB\:CC\:00\:00\:01",
+            "\u200eaa:bb:cc:00:00:01\u200b",
+        )
+    },
     "centimetres": LONG.replace(",x,", ",x_cm,").replace("4.25", "425").replace("1.5,", "150,"),
     "seconds": with_times(lambda moment: moment.timestamp()),
     "milliseconds": with_times(lambda moment: moment.timestamp() * 1000),
@@ -108,6 +122,79 @@ def test_padding_that_begins_late_in_a_file(run, encoding):
     rows = "".join(f"{T + tick},a,-50,Hall 1\n" for tick in range(500))
     run(f'time,transmitter,rssi,room\n{rows}{T + 500}, a, -50, "Hall 1"\n'.encode(encoding))
     assert [room for _, room, _ in scans(run.survey)] == ["Hall 1"] * 501
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        "3/14/2024 1:05:00 PM",
+        "3/14/24 1:05\u202fpm",
+        "14.03.24 13:05:00",
+        "14-MAR-24 1:05PM",
+        "2024-03-14 01:05:00 PM",
+        "2024-03-14 13:05:00 UTC",
+        "2024-03-14;13:05",
+        "3/14/2024;1:05:00 PM",
+    ],
+)
+def test_an_afternoon_as_spreadsheets_spell_it(run, spelt):
+    run(f"{'date;' * (';' in spelt)}time;transmitter;rssi\n{spelt};a;-50\n")
+    assert scans(run.survey) == [(T + 3 * 3600 + 300, None, {"a": -50})]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Floor,-1\n\nroom,aa:bb:cc:00:00:01,b\nK,-50,-60\n",
+        "room,AA-BB-CC-00-00-01 (dBm),b\nK,-50,-60\n",
+        "# aa:bb:cc:00:00:01,b,room\n-50,-60,K\n",
+        "# aa:bb:cc:00:00:01 b room\n-50 -60 K\n",
+        "# aa:bb:cc:00:00:01 b room\n1 -50 -60 K\n",
+    ],
+)
+def test_wide_header_as_people_write_it(run, text):
+    run(text)
+    assert scans(run.survey) == [(0, "K", {"aa:bb:cc:00:00:01": -50, "b": -60})]
+
+
+def test_separators_at_the_end_of_late_rows(run):
+    text = "My title\ntime,transmitter,rssi\n" + "".join(f"{tick},a,-50\n" for tick in range(300))
+    assert "row 303, column 4: '5'" in run(f"{text}300,a,-50,5\n", status=1)
+    assert "row 303 has 23 cells, not 3" in run(f"{text}300,a,-50{',5' * 20}\n", status=1)
+    run(f"{text}300,a,-50,,\n")
+    assert len(scans(run.survey)) == 301
+
+
+def test_the_first_row_under_given_names_is_data(run):
+    text = "2024-03-14 10:00:00,phone,a,60\n2024-03-14 10:00:01,phone,a,50\n"
+    run(text, "--header", "time,device,transmitter,rssi", "--scale", "percent")
+    assert scans(run.survey) == [(T, None, {"a": -70}), (T + 1, None, {"a": -75})]
+
+
+def test_another_spelling_of_a_place_ends_neither_a_read_nor_a_visit(run):
+    rows = "1,a,-50,Big hall,Door\n1,b,-60,big  Hall,door\n2,a,-51,Big\xa0hall,DOOR\n"
+    assert "to be the room 'Big hall'" in run(f"time,transmitter,rssi,room,region\n{rows}")
+    reads = load_survey(run.survey).reads
+    assert (len(reads.sessions), reads.counts.tolist()) == (1, [2, 1])
+    assert {labels[:2] for labels in reads.labels()} == {("Big hall", "Door")}
+
+
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        ("time,transmitter,rssi\n1,AP1,-50\n2,ap1,-50\n", "letter case, and are kept apart: 'AP1', 'ap1'"),
+        ("room,a,b\nK,-50,-60\n,-51,-61\n", "no room in 1 of 2 rows, from row 3"),
+        ('time,transmitter,rssi,ssid\n1,a,-50,"Al\n2,b,-60,x\n3,a,-50,"Al\n', "row 2: the ssid runs on"),
+    ],
+)
+def test_a_likely_slip_is_pointed_out(run, text, remark):
+    assert remark in run(text)
+
+
+@pytest.mark.parametrize("unheard", ["\u2014", "-inf"])
+def test_a_transmitter_that_is_seldom_heard_is_kept(run, unheard):
+    run("room,a,b\n" + f"K,-50,{unheard}\n" * 9 + "K,-50,-90\n")
+    assert [levels.get("b") for _, _, levels in scans(run.survey)] == [None] * 9 + [-90]
 
 
 def test_flags_say_what_a_file_cannot(run):
@@ -151,6 +238,10 @@ REFUSED = {
     "mixed units": (f"time,transmitter,rssi\n{T},a,-50\n{T}000,b,-50\n", "--time-unit"),
     "two stated units": ("time,time_unit,a,b\n1,s,-50,-60\n2000,ms,-50,-60\n", "a second unit"),
     "day or month": (with_times(lambda moment: f"01/02/2024 {moment:%X}"), "day or the month"),
+    "day or year": ("time,a,b\n14/03/24 10:00,-50,-60\n", "or the year"),
+    "clock with dots": ("time,a,b\n10.05.30,-50,-60\n", "not a time that can be read"),
+    "address rounded by excel": (LONG.replace("007", "1.12233E+11"), "a spreadsheet has rounded"),
+    "own mark for unheard": ("a,b,c\n" + "-50,-60,x\n" * 3 + "-50,-60,-70\n", "column 'c': 'x'"),
     "rounded by excel": ("time,transmitter,rssi\n" + "1.71E+09,a,-50\n" * 20, "too coarse"),
     "word in a number": (LONG.replace("-55", "about -55"), "row 4, column 'rssi': 'about -55'"),
     "word in a wide table": (WIDE.replace("-74", "#REF!"), "row 4, column '007': '#REF!'"),

@@ -2,9 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from roomprint import load_survey
 from roomprint.core.errors import RoomprintError
+from roomprint.core.folder import SurveyFolder
 from roomprint.labeling.site import Anchor, FloorPlan, Room, Site, Wall
 from roomprint.labeling.site_file import load_site, save_site
+from tests.scenes import small_home, walk
 
 
 def test_a_saved_site_reads_back_after_its_folder_moves(tmp_path):
@@ -73,3 +76,22 @@ def test_the_documented_example_is_valid(tmp_path):
     (tmp_path / "site.toml").write_text(page.split("```toml\n")[1].split("```")[0], "utf-8")
     (tmp_path / "ground.png").touch()
     assert all(vars(load_site(tmp_path / "site.toml")).values())
+
+
+def test_a_position_fits_an_address_that_a_session_spells_otherwise(tmp_path):
+    SurveyFolder(tmp_path).add(walk([(1, 1)] * 3, routers={"AA_BB_CC_00_00_01": (0, 0)}))
+    (tmp_path / "site.toml").write_text("[transmitters.AA_BB_CC_00_00_01]\nx = 1\ny = 2\n")
+    assert load_survey(tmp_path).site.transmitters == {"AA_BB_CC_00_00_01": Anchor(1, 2)}
+
+
+def test_names_in_another_letter_case_than_the_sessions_are_pointed_out(cli, tmp_path):
+    first, *_ = SurveyFolder(tmp_path).add(home := small_home())
+    router = home.transmitters[0].id
+    text = f"[[rooms]]\nname = 'C1'\n[transmitters.{router}]\nx = 1\ny = 2\n"
+    (tmp_path / "site.toml").write_text(text)
+    assert "spelling" not in cli("sessions", "--survey", tmp_path).stderr
+    (tmp_path / "site.toml").write_text(text.swapcase())
+    for command in (["sessions"], ["train", "--model", "knn", "-o", tmp_path / "model"]):
+        said = cli(*command, "--survey", tmp_path).stderr
+        assert "'C1' for 'c1'" in said and f"{router!r} for {router.swapcase()!r}" in said
+    assert "two rooms" in cli("collect", "--replay", first, "--room", "c1", "--survey", tmp_path).stderr

@@ -2,14 +2,25 @@
 
 import re
 
-_SEPARATED = re.compile(r"[0-9a-f]{1,2}(:[0-9a-f]{1,2}){5}:?|[0-9a-f]{2}(-[0-9a-f]{2}){5}", re.IGNORECASE)
-_PACKED = re.compile(r"[0-9a-f]{4}(\.?[0-9a-f]{4}){2}", re.IGNORECASE)
+# Only colons may drop leading zeros. nmcli escapes them in its terse output.
+_COLONS = re.compile(r"[0-9a-f]{1,2}(\\?:[0-9a-f]{1,2}){5}:?")
+_GROUPED = re.compile(
+    r"[0-9a-f]{2}([-._ ][0-9a-f]{2}){5}|[0-9a-f]{4}([-.]?[0-9a-f]{4}){2}|[0-9a-f]{6}-[0-9a-f]{6}"
+)
+_INVISIBLE = "\u200b\u200e\u200f\u202a\u202c\ufeff"
+"""Marks that come along with an address copied from a web page or a Windows dialog."""
+
+
+def mac_address(text: str) -> str | None:
+    """In lower case with colons, if the text is one."""
+    text = text.strip(_INVISIBLE).lower()
+    if _COLONS.fullmatch(text):
+        return ":".join(octet.zfill(2) for octet in re.findall(r"\w+", text))
+    if _GROUPED.fullmatch(text):
+        return bytes.fromhex(re.sub("[-._ ]", "", text)).hex(":")
+    return None
 
 
 def normal_id(text: str) -> str:
-    """A MAC address in lower case with colons; any other transmitter id as it is."""
-    if _SEPARATED.fullmatch(text):
-        return ":".join(octet.zfill(2) for octet in re.findall(r"\w+", text.lower()))
-    if _PACKED.fullmatch(text):
-        return bytes.fromhex(text.replace(".", "")).hex(":")
-    return text
+    """A MAC address in its one spelling; any other transmitter id as it is."""
+    return mac_address(text) or text

@@ -18,3 +18,8 @@ def printable(text: str) -> str:
 
 def counted(number: int, noun: str, digits: str = ",") -> str:
     return f"{number:{digits}} {noun}{'s' * (number != 1)}"
+
+
+def folded(name: str) -> str:
+    """Equal for names that differ only in letter case, or in the kind and number of spaces between words."""
+    return " ".join(name.casefold().split())

@@ -15,6 +15,7 @@ from roomprint.core.records import Origin
 from roomprint.core.session_reader import load_session, read_header
 from roomprint.labeling.edit_log import Corrections, corrections_of
 from roomprint.labeling.site_file import load_site
+from roomprint.labeling.site_match import matched_site
 from roomprint.labeling.survey import Survey, apply_edits, no_sessions_error, originals_first
 
 
@@ -117,5 +118,8 @@ def take_inventory(survey: str | os.PathLike[str]) -> tuple[list[SessionSummary]
     """`list_sessions` and `load_survey` in one pass over the files. None if no session is usable."""
     inspected = list(_inspect_all(survey))
     usable = [reads for _, reads in inspected if reads is not None]
-    loaded = Survey(Reads.concat(usable), load_site(SurveyFolder(survey).site_file)) if usable else None
+    loaded = None
+    if usable:
+        reads = Reads.concat(usable)
+        loaded = Survey(reads, matched_site(load_site(SurveyFolder(survey).site_file), reads))
     return sorted((summary for summary, _ in inspected), key=_oldest_first), loaded

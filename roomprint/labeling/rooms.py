@@ -13,7 +13,7 @@ import orjson
 from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.json_lines import without_mark
-from roomprint.core.text import check_storable
+from roomprint.core.text import check_storable, folded
 from roomprint.labeling.edit_log import Corrections, corrections_of
 from roomprint.labeling.site_file import load_site
 
@@ -72,4 +72,8 @@ def resolve_name(typed: str, existing: Collection[str], kind: str = "room") -> s
 
 def resolve_room(survey: str | os.PathLike[str], typed: str) -> str:
     """The name under which a typed room is stored in this survey."""
-    return resolve_name(typed, existing_rooms(survey))
+    room = resolve_name(typed, rooms := existing_rooms(survey))
+    for other in rooms:
+        if other != room and folded(other) == folded(room):
+            log.warning("%r and %r count as two rooms. `roomprint label rename` merges them.", room, other)
+    return room

@@ -16,6 +16,7 @@ from roomprint.core.session_reader import load_session, load_sessions
 from roomprint.labeling.edit_log import Corrections, Edit, corrections_of
 from roomprint.labeling.site import Site
 from roomprint.labeling.site_file import load_site
+from roomprint.labeling.site_match import matched_site
 
 log = logging.getLogger(__name__)
 
@@ -136,4 +137,5 @@ def iter_sessions(path: str | os.PathLike[str]) -> Iterator[Reads]:
 
 def load_survey(path: str | os.PathLike[str]) -> Survey:
     site = load_site(_survey_around(Path(path)).site_file)
-    return Survey(Reads.concat(list(_tables(Path(path)))), site)
+    reads = Reads.concat(list(_tables(Path(path))))
+    return Survey(reads, matched_site(site, reads))

@@ -16,6 +16,7 @@ from roomprint.dataset.importing.long_table import long_readings
 from roomprint.dataset.importing.options import ImportOptions
 from roomprint.dataset.importing.peers import find3_readings, whereami_readings
 from roomprint.dataset.importing.readings import to_reads
+from roomprint.dataset.importing.spellings import Spellings
 from roomprint.dataset.importing.table import categorical
 from roomprint.dataset.importing.table_files import WORKBOOK_SUFFIXES, read_table
 from roomprint.dataset.importing.text_files import Glance, check_limits, json_lines
@@ -71,11 +72,14 @@ def possible_reads(source: str, readings: pd.DataFrame, options: ImportOptions) 
     return to_reads(source, readings, options.interval), impossible
 
 
-def read_file(path: Path, options: ImportOptions) -> tuple[Reads | None, int]:
+def read_file(
+    path: Path, options: ImportOptions, spellings: Spellings | None = None
+) -> tuple[Reads | None, int]:
     """As `possible_reads`, for a file of any format."""
     if options.format == "pcap" or (not options.format and is_capture(path)):
         header = SessionHeader(
             "", "imported", Labels(options.room), options.device, interval=options.interval
         )
         return Reads.from_records(header, capture_reads(path, options.interval)), 0
-    return possible_reads(str(path), _readings(path, options), options)
+    readings = _readings(path, options)
+    return possible_reads(str(path), spellings.settle(readings) if spellings else readings, options)

@@ -83,22 +83,35 @@ def width_of(row: Row) -> int:
     return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
 
 
-def find_header(rows: Sequence[Row]) -> tuple[int | None, int]:
+def find_header(rows: Sequence[Row], expected: bool) -> tuple[int | None, int]:
     """The header's row, if there is one, and the first row of data. Titles may lie above both."""
+    margin = min((list(map(bool, row)).index(True) for row in rows if any(row)), default=0)
+    rows = [row[margin:] for row in rows]
     widest = max(map(width_of, rows), default=0)
     best, best_merit, first_full = None, (0, widest / 2), None
     for number, row in enumerate(rows):
         numbers, full = _numbers(row), width_of(row) > widest / 2
         if first_full is None and full and numbers:
             first_full = number
-        if full and any(cell[0] in "-\u2212" for cell in numbers):
+        note = width_of(row) == 2 < widest  # such as "Floor,-1"
+        if full and not note and any(cell[0] in "-\u2212" for cell in numbers):
             break
         words = [cell for cell in row if cell and cell not in numbers]
         counted = row == [str(place) for place in range(len(row))]  # as pandas heads an unnamed table
         known = sum(split_unit(word)[0] in ROLE_OF for word in words) * (2 * sum(map(bool, row)) > widest)
+        if numbers and not expected and not counted and not 0 < known == len(words):
+            continue
         if (merit := (known, len(row) if counted else len(words))) > best_merit:
             best, best_merit = number, merit
     return (None, first_full or 0) if best is None else (best, best + 1)
+
+
+def without_comment_mark(header: Row, separator: str, data: Sequence[Row]) -> Row:
+    """numpy puts `# ` before its header. Between spaces, that would shift every name by a column."""
+    if separator != " ":
+        return [header[0].removeprefix("# "), *header[1:]]
+    shifted = header[0] == "#" and width_of(header) > max(map(width_of, data), default=0)
+    return header[1:] if shifted else header
 
 
 def is_units_row(row: Row) -> bool:

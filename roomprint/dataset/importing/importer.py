@@ -2,16 +2,15 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import AnyPath
 from roomprint.core.folder import SurveyFolder
-from roomprint.core.reads import Reads, factorize
+from roomprint.core.reads import Reads
 from roomprint.core.text import counted
 from roomprint.dataset.importing.anchors import read_anchors
 from roomprint.dataset.importing.formats import read_file
@@ -19,6 +18,7 @@ from roomprint.dataset.importing.headings import listed
 from roomprint.dataset.importing.identity import unseen, with_ids
 from roomprint.dataset.importing.options import ImportOptions
 from roomprint.dataset.importing.peers import WHEREAMI_STATE, whereami_files
+from roomprint.dataset.importing.spellings import Spellings
 from roomprint.labeling.rooms import existing_rooms, resolve_room
 from roomprint.labeling.site import Anchor
 from roomprint.labeling.site_file import add_transmitters
@@ -52,16 +52,15 @@ class Imported:
         return " ".join(parts)
 
 
-def _read(path: Path, options: ImportOptions) -> tuple[list[tuple[str, Reads]], int]:
+def _read(path: Path, options: ImportOptions, spellings: Spellings) -> tuple[list[tuple[str, Reads]], int]:
     if not (path.is_dir() or path.is_file()):
         raise RoomprintError(f"There is no file {path}.")
     if path.is_dir():
         if options.format not in (None, "whereami"):
             raise RoomprintError(f"{path} is a folder. Name the files in it.")
         options = replace(options, format="whereami")
-    results = {
-        str(file): read_file(file, options) for file in (whereami_files(path) if path.is_dir() else [path])
-    }
+    files = whereami_files(path) if path.is_dir() else [path]
+    results = {str(file): read_file(file, options, spellings) for file in files}
     tables = [(source, reads) for source, (reads, _) in results.items() if reads is not None]
     if not tables:
         raise RoomprintError(
@@ -74,14 +73,12 @@ def _read(path: Path, options: ImportOptions) -> tuple[list[tuple[str, Reads]], 
     return tables, sum(impossible for _, impossible in results.values())
 
 
-def _with_one_spelling(reads: Reads, spellings: dict[str, str], existing: set[str]) -> Reads:
-    """`Kitchen` and `kitchen` are one room. Spacing is left alone, since `P1_2` and `P1_-2` are two."""
-    codes, rooms = factorize(reads.room.tolist())
-    chosen = [room if room in existing else spellings.setdefault(room.casefold(), room) for room in rooms]
-    for room, spelling in zip(rooms, chosen, strict=True):
-        if room != spelling:
-            log.warning("Taking %r to be the room %r.", room, spelling)
-    return reads if chosen == rooms else replace(reads, room=np.array(chosen, object)[codes])
+def _check_letter_case(tables: Sequence[Reads]) -> None:
+    """Such ids are not merged, since networks' names can differ in just that."""
+    ids = dict.fromkeys(each.id for reads in tables for each in reads.transmitters)
+    uses = Counter(map(str.casefold, ids))
+    if alike := sorted((name for name in ids if uses[name.casefold()] > 1), key=str.casefold):
+        log.warning("These transmitters differ only in letter case, and are kept apart: %s.", listed(alike))
 
 
 def _check_heard(anchors: Mapping[str, Anchor], tables: Sequence[Reads]) -> None:
@@ -103,19 +100,20 @@ def import_files(
     if options.room is not None:
         options = replace(options, room=resolve_room(folder.path, options.room))
     anchors = read_anchors(Path(transmitters), options.encoding) if transmitters else {}
-    existing = existing_rooms(folder.path)
-    spellings = {room.casefold(): room for room in reversed(existing)}
+    spellings = Spellings(existing_rooms(folder.path))
     tables, impossible = [], 0
     for path in map(Path, [files] if isinstance(files, str | os.PathLike) else files):
         if path.name == WHEREAMI_STATE:
             continue
-        found, dropped = _read(path, options)
+        found, dropped = _read(path, options, spellings)
         impossible += dropped
-        for source, reads in found:
-            tables.append((source, with_ids(_with_one_spelling(reads, spellings, set(existing)), options)))
+        tables += [(source, with_ids(reads, options)) for source, reads in found]
     offered, added = [reads for _, reads in tables], unseen(tables, folder)
+    _check_letter_case(offered)
     _check_heard(anchors, offered)
     with folder.adding(added):
         if anchors:
             add_transmitters(folder.site_file, anchors)
+    if anchors:
+        log.info("Stored %s in %s.", counted(len(anchors), "position"), folder.site_file)
     return Imported.count(offered, added, impossible)

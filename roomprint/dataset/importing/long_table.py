@@ -1,5 +1,6 @@
 """The long table: one reading a row."""
 
+import logging
 import re
 
 import numpy as np
@@ -13,6 +14,9 @@ from roomprint.dataset.importing.row_facts import row_facts, stream_of
 from roomprint.dataset.importing.table import Table
 from roomprint.dataset.importing.times import repeat_steps
 
+log = logging.getLogger(__name__)
+
+ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
 CHANNELS = re.compile(r"|none|[0-9]{1,5}( [0-9]{1,5})*")
 FEWEST_REPEATS_TO_JUDGE = 10
 COARSE_CLOCK_S = 60
@@ -41,6 +45,24 @@ def _check_clock(table: Table, readings: pd.DataFrame) -> None:
         )
 
 
+def _check_names(table: Table, texts: dict[str, pd.Categorical]) -> None:
+    ids = texts["transmitter"]
+    rounded = [name for name in ids.categories.tolist() if ROUNDED_ID.fullmatch(name)]
+    if rounded:
+        problem = "is an id that a spreadsheet has rounded. Open the original with this column as text."
+        table.refuse(table.roles["transmitter"], ids.isin(rounded), problem)
+    for role, column in texts.items():
+        names = column.categories.tolist()
+        if runaway := [name for name in names if table.separator in name.partition("\n")[2]]:
+            log.warning(
+                "%s, row %d: the %s runs on over other lines. If those are readings, they were left out: "
+                "mend the quote that opens it.",
+                table.source,
+                table.cells.index[column.isin(runaway).argmax()],
+                role,
+            )
+
+
 def long_readings(table: Table, options: ImportOptions) -> pd.DataFrame:
     for role in ("transmitter", "rssi"):
         if role not in table.roles:
@@ -54,6 +76,7 @@ def long_readings(table: Table, options: ImportOptions) -> pd.DataFrame:
     table = table.rows(named)
     details = table.roles.keys() & {"radio", "ssid", "scanned_mhz"}
     texts = {"transmitter": transmitter[named]} | {role: table.texts(table.roles[role]) for role in details}
+    _check_names(table, texts)
     if "scanned_mhz" in texts:
         wrong = np.array([not CHANNELS.fullmatch(each) for each in texts["scanned_mhz"].categories])
         problem = "is not a list of channels in MHz, such as 2412 2437."

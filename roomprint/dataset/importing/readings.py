@@ -26,7 +26,7 @@ from roomprint.dataset.importing.grouping import (
 from roomprint.dataset.importing.table import recode
 
 MADE_UP_STEP_MS = 1000
-RADIOS: dict[str, Radio] = {"wifi": "wifi", "ble": "ble", "bluetooth": "ble"}
+RADIOS: dict[str, Radio] = {"wifi": "wifi", "wi-fi": "wifi", "ble": "ble", "bluetooth": "ble"}
 WIFI_MHZ = 700, 72_000
 NO = ("false", "no", "0")
 

@@ -1,5 +1,6 @@
 """What a row of a long or wide table says besides levels: its time, labels and session."""
 
+import logging
 from typing import Any, get_args
 
 import pandas as pd
@@ -10,6 +11,8 @@ from roomprint.dataset.importing.grouping import combined
 from roomprint.dataset.importing.options import ImportOptions
 from roomprint.dataset.importing.table import Table
 from roomprint.dataset.importing.times import STEPS_SAMPLED, table_times
+
+log = logging.getLogger(__name__)
 
 TEXT_ROLES = ("session", "room", "region", "device", "origin", "backend", "real_times", "real_visit")
 
@@ -29,6 +32,14 @@ def row_facts(table: Table, options: ImportOptions, **columns: Any) -> pd.DataFr
     if "session" in columns:
         problem = "names no session. Fill the column down, or leave it out with --ignore."
         table.check(table.roles["session"], columns["session"] == "", problem)
+    if "room" in columns and (roomless := columns["room"] == "").any():
+        log.info(
+            "%s names no room in %d of %d rows, from row %d on. If they are in the room above, fill it down.",
+            table.source,
+            roomless.sum(),
+            len(table),
+            table.cells.index[roomless.argmax()],
+        )
     if "origin" in columns and not set(columns["origin"].categories) <= {"", *get_args(Origin)}:
         del columns["origin"]  # another tool's column of that name
     if "x" in table.roles or "y" in table.roles:

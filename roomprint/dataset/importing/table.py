@@ -25,7 +25,7 @@ MISSING = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None",
 METRES_PER = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 GROUPED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 USUAL_DISTINCT = 1024
-DASHES = str.maketrans("\u2212\u2013", "--")
+DASHES = str.maketrans("\u2212\u2013\u2014", "---")
 
 
 def categorical(codes: Ints, texts: Sequence[str], repeats: Ints | None = None) -> pd.Categorical:
@@ -85,7 +85,7 @@ class Table:
     def refuse(self, column: int, wrong: Bools, problem: str) -> NoReturn:
         row = int(wrong.argmax())
         cell = self.cells[column].iloc[row]
-        shown = "the empty cell" if pd.isna(cell) or cell == "" else repr(str(cell)[:60])
+        shown = "the empty cell" if pd.isna(cell) or cell == "" else repr(_text(cell)[:60])
         name = repr(self.names[column]) if self.names.get(column) else column + 1
         raise RoomprintError(f"{self.source}, row {self.cells.index[row]}, column {name}: {shown} {problem}")
 

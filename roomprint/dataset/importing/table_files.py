@@ -28,10 +28,13 @@ log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 NUMBER_ROLES = ("time", "rssi", "read", "x", "y", "z", "floor", "mhz", "session_interval")
+SPARE_COLUMNS = 8
 SUMMARY_ROWS = 4
 SUMMARY_WORDS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 NO_GLANCE = Glance()
 MISFIT = "Put quotes around cells that hold the separator, or save the table again from a spreadsheet."
+
+Opener = Callable[[], AbstractContextManager[IO[str]]]
 
 
 def _sheet_text(path: Path, sheet: str | None) -> str:
@@ -56,22 +59,30 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
     return texts[found[0]]
 
 
-def _cells(source: str, file: IO[str], text_columns: list[int], width: int, **layout: Any) -> pd.DataFrame:
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return pd.read_csv(
-                file,
-                names=range(width),
-                index_col=False,
-                dtype=dict.fromkeys(text_columns, object),  # as "category", 007 would become 7
-                keep_default_na=False,
-                na_values={place: MISSING for place in range(width) if place not in text_columns},
-                skip_blank_lines=False,
-                **layout,
-            )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
-        cause = str(error).rpartition("C error: ")[2].strip()
-        raise RoomprintError(f"{source} is no regular table: {cause}. {MISFIT}") from error
+def _cells(
+    source: str, opened: Opener, first: int, text_columns: list[int], usual_width: int, **layout: Any
+) -> pd.DataFrame:
+    """From row `first` on. Separators at the end of a row may begin after the rows that gave the width."""
+    for width in (usual_width, usual_width + SPARE_COLUMNS):
+        with opened() as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            for _ in islice(csv.reader(file, delimiter=layout["sep"], skipinitialspace=True), first):
+                pass
+            try:
+                return pd.read_csv(
+                    file,
+                    names=range(width),
+                    index_col=False,
+                    dtype=dict.fromkeys(text_columns, object),  # as "category", 007 would become 7
+                    keep_default_na=False,
+                    na_values={place: MISSING for place in range(width) if place not in text_columns},
+                    skip_blank_lines=False,
+                    **layout,
+                )
+            except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
+                cause = str(error).rpartition("C error: ")[2].strip()
+    if long := re.search(r"in line (\d+), saw (\d+)", cause):
+        cause = f"row {first + int(long[1])} has {long[2]} cells, not {usual_width}"
+    raise RoomprintError(f"{source} is no regular table: {cause}. {MISFIT}")
 
 
 def _without_repeated_header(table: Table, header: headings.Row) -> Table:
@@ -103,19 +114,16 @@ def _without_summary(table: Table) -> Table:
     return table
 
 
-def _parse(
-    source: str,
-    opened: Callable[[], AbstractContextManager[IO[str]]],
-    options: ImportOptions,
-    glance: Glance,
-) -> Table:
+def _parse(source: str, opened: Opener, options: ImportOptions, glance: Glance) -> Table:
     with opened() as file:
         lines = list(islice(file, 2 * headings.SAMPLE_ROWS))
     separator, rows = headings.split_sample(lines)
     if not any(map(any, rows)):
         raise RoomprintError(f"{source} holds no table: it is empty or is not text.")
-    header, first = headings.find_header(rows)
-    given = list(options.header) or (rows[header] if header is not None else [])
+    header, first = headings.find_header(rows, expected=not options.header)
+    given = list(options.header)
+    if header is not None and not given:
+        given = headings.without_comment_mark(rows[header], separator, rows[first:])
     width = max(len(given), *map(len, rows[first:]), 1)
     if width > MAX_TRANSMITTERS + len(headings.ALIASES):
         raise RoomprintError(f"{source} has more columns than the limit of {MAX_TRANSMITTERS} transmitters.")
@@ -130,26 +138,23 @@ def _parse(
     names = {place: name for place, name in names.items() if not headings.is_ignored(name, options.ignore)}
     roles = headings.assign_roles(source, names, options.columns)
     decimal_comma = separator == ";" and any(re.fullmatch(r"-?\d+,\d+", cell) for row in rows for cell in row)
-    with opened() as file:
-        for _ in islice(csv.reader(file, delimiter=separator, skipinitialspace=True), first):
-            pass
-        text_columns = [place for role, place in roles.items() if role not in NUMBER_ROLES]
-        cells = _cells(
-            source,
-            file,
-            text_columns,
-            width,
-            sep=separator,
-            decimal=",."[not decimal_comma],
-            skipinitialspace=glance.padded or separator == " ",
-        )
+    cells = _cells(
+        source,
+        opened,
+        first,
+        [place for role, place in roles.items() if role not in NUMBER_ROLES],
+        width,
+        sep=separator,
+        decimal=",."[not decimal_comma],
+        skipinitialspace=glance.padded or separator == " ",
+    )
     cells.index += first + 1
     table = Table(source, cells, names, units, roles, separator)
     fewest = min(map(len, rows[first:-1]), default=0)
     if glance.tail.strip(b"\0") and glance.tail.count(separator.encode()) < fewest - 1:
         log.warning("%s: leaving out row %d, which was cut short.", source, cells.index[-1])
         table = table.rows(np.arange(len(table)) < len(table) - 1)
-    for column in range(len(given) or width, width):
+    for column in range(len(given) or width, cells.shape[1]):
         table.check(column, np.asarray(table.texts(column) != ""), f"lies beyond the header. {MISFIT}")
     if header is not None and len(table) > 1:
         table = _without_repeated_header(table, rows[header])

@@ -23,7 +23,9 @@ SHORTEST_REPEAT_MS = 20
 """No radio repeats itself faster, so a smaller step between a transmitter's readings is in seconds."""
 STEPS_SAMPLED = 20_000
 EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")
-CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d:\d\d([.,]\d+)?")
+CLOCK_ONLY = re.compile(r"\d{1,2}:\d\d:\d\d([.,]\d+)?(\s*[ap]m)?", re.IGNORECASE)
+HALF_DAY = re.compile(r"(.*\d)(\s*)[ap]m", re.IGNORECASE)
+SHORT_YEAR = re.compile(r"(\d\d?([-./])\w{1,3}\2)(\d\d,?\s.*)")
 UNIT_NAMES = {"sec": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms", "\u03bcs": "us"}
 
 
@@ -84,10 +86,20 @@ def _spelt(texts: Any, spelling: str) -> Floats:
 
 
 def _spellings(example: str) -> list[str]:
+    """pandas guesses neither an afternoon on the 12-hour clock nor a year of two digits."""
+    if half := HALF_DAY.fullmatch(example):
+        return [f"{each.replace('%H', '%I')}{half[2]}%p" for each in _spellings(half[1])]
     if CLOCK_ONLY.fullmatch(example):
         return ["%H:%M:%S"]
+    if short := SHORT_YEAR.fullmatch(example):
+        year_first = _spellings(f"20{example}") if re.match(r"\d\d[-/]\d", example) else []
+        return [each.replace("%Y", "%y") for each in _spellings(f"{short[1]}20{short[3]}") + year_first]
     with warnings.catch_warnings(action="ignore"):
-        guesses = [guess_datetime_format(example, dayfirst=first) for first in (True, False)]
+        guesses = [
+            guess_datetime_format(text, dayfirst=first)
+            for text in (example, example.title())
+            for first in (True, False)
+        ]
     # Nobody writes the month first with dots, nor the day right after the year.
     unheard_of = re.compile(r"^%m\.%d|^%Y.?%d")
     return [each for each in dict.fromkeys(guesses) if each and not unheard_of.search(each)]
@@ -96,23 +108,24 @@ def _spellings(example: str) -> list[str]:
 def _text_times(table: Table, column: int, options: ImportOptions) -> Floats:
     cells = pd.Series(table.texts(column))
     date = table.roles.get("date", column)
-    if date != column and CLOCK_ONLY.match(cells.iloc[0]):
+    if date != column and re.match(r"\d{1,2}:\d\d", cells.iloc[0]):
         days = pd.Series(table.texts(date)).astype(str).str.removesuffix(" 00:00:00")
         cells = days + " " + cells.astype(str)
     codes, distinct = pd.factorize(cells)
     texts = pd.Index(distinct.astype(object)).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     if options.time_format:
         readings = [_spelt(texts, options.time_format)]
-    elif re.match(r"\d{4}(-\d\d-|\d{4}T)", texts[0]):
+    elif re.match(r"\d{4}(-\d\d-|\d{4}T)", texts[0]) and not np.isnan(_seconds(texts[:1], "ISO8601")[0]):
         readings = [_seconds(texts, "ISO8601")]
     else:
         readings = [_spelt(texts, each) for each in _spellings(texts[0])] or [np.full(len(texts), np.nan)]
     best, *others = sorted(readings, key=lambda seconds: np.isnan(seconds).sum())
     remedy = "Write it like 2024-01-31T09:30:05, or give --time-format, such as '%d/%m/%Y %H:%M:%S'."
     table.check(column, np.isnan(best)[codes], f"is not a time that can be read. {remedy}")
+    doubt = "the day or the month first" + ", or the year" * bool(SHORT_YEAR.fullmatch(texts[0]))
     for other in others:
         if not np.isnan(other).any():
-            table.check(column, (other != best)[codes], f"may have the day or the month first. {remedy}")
+            table.check(column, (other != best)[codes], f"may have {doubt}. {remedy}")
     if CLOCK_ONLY.fullmatch(texts[0]):
         seconds = best[codes] % DAY_S
         return seconds + DAY_S * np.cumsum(np.diff(seconds, prepend=seconds[0]) < -DAY_S / 2)  # past midnight

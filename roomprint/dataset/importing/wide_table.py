@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from roomprint.core.addresses import normal_id
+from roomprint.core.addresses import mac_address
 from roomprint.core.errors import RoomprintError
 from roomprint.core.reads import Floats, Ints
 from roomprint.core.records import is_possible_level
@@ -21,11 +21,12 @@ from roomprint.dataset.importing.table import Table
 
 log = logging.getLogger(__name__)
 
-USUAL_FILLERS = (0, 100, 127, 255, -127, -128, -200, -255, -999)
+USUAL_FILLERS = (0, 100, 127, 255, -127, -128, -200, -255, -999, -np.inf)
 STRONGEST_USUAL_DBM = -10
 WEAKEST_USUAL_DBM = -99
 LARGEST_QUALITY = 200
 MISWRITTEN_LEVEL = re.compile(r"\(\d\d[\d.,]*\)|\d\d[\d.,]*-|-\d\d[\d.,]* ?dB")
+DBM_SUFFIX = re.compile(r"[ _]?[(\[]?dBm[)\]]?$", re.IGNORECASE)
 NEVER_TRANSMITTERS = re.compile(
     "id|index|no|row|n|count|(user|building|space)_?(id)?|relativeposition|longitude|latitude|lon|lng|lat"
     "|altitude|heading|yaw|pitch|roll|azimuth|orientation|angle|temperature|battery|noise|tx_?power"
@@ -69,10 +70,11 @@ def _level_columns(table: Table, options: ImportOptions) -> dict[int, tuple[Ints
         if as_dbm >= max(half, 0.8 * len(rows) - 1) or (not in_dbm and as_quality > half):
             table.numbers(column)
             found[column] = rows, values
-        elif unreadable.any() and MISWRITTEN_LEVEL.fullmatch(
-            str(table.cells[column].iloc[unreadable.argmax()])
-        ):
-            table.numbers(column)
+        elif unreadable.any():
+            words = table.cells[column][unreadable]
+            own_mark_for_unheard = 0 < as_dbm == len(rows) and words.nunique() == 1
+            if own_mark_for_unheard or MISWRITTEN_LEVEL.fullmatch(str(words.iloc[0])):
+                table.numbers(column)
     if in_dbm and qualities and not any(len(rows) for rows, _ in found.values()):
         raise refuse_as_quality(table.source)
     return found
@@ -130,7 +132,7 @@ def wide_readings(table: Table, options: ImportOptions) -> pd.DataFrame:
         table = _name_columns(table, found, options)
     else:
         table.report_unused(found)
-    names = [normal_id(table.names[column]) for column in found]
+    names = [mac_address(DBM_SUFFIX.sub("", name)) or name for name in map(table.names.__getitem__, found)]
     if (repeated := Counter(names).most_common(1)[0])[1] > 1:
         raise RoomprintError(f"{table.source} has two columns named {repeated[0]!r}. Rename one.")
     rows, values = map(np.concatenate, zip(*found.values(), strict=True))
