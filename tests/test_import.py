@@ -123,6 +123,25 @@ def test_a_different_file_never_overwrites_a_session(cli, write, survey, first, 
     assert len(load_survey(survey).reads.sessions) == 2
 
 
+@pytest.mark.skipif(os.name != "posix", reason="makes a named pipe")
+def test_a_pipe_is_called_a_pipe(cli, tmp_path, survey):
+    os.mkfifo(tmp_path / "piped")
+    assert "is a pipe" in cli("import", tmp_path / "piped", "--survey", survey, status=1).output
+
+
+def test_the_sessions_folder_is_not_taken_for_an_empty_survey(cli, write, survey):
+    import_files(write("t.csv", TABLE), survey)
+    assert f"the whole, {survey}." in cli("sessions", "--survey", survey / "sessions", status=1).output
+
+
+def test_an_export_never_replaces_the_surveys_own_key(cli, write, survey):
+    import_files(write("t.csv", TABLE), survey, write("a.csv", "transmitter,x,y\nb,1,2\n"))
+    cli("export", "--survey", survey, "-o", "-", "--anonymize")
+    before, key = snapshot(survey), survey / "anonymize.key"
+    assert "same file" in cli("export", "--survey", survey, "-o", "-", "--transmitters", key, status=1).output
+    assert snapshot(survey) == before
+
+
 def test_one_bad_file_stops_them_all(cli, write, survey):
     good, anchors = write("good.csv", TABLE), write("anchors.csv", "transmitter,x,y\nb,1,2\n")
     cli("import", good, write("bad.csv", "nothing"), "--transmitters", anchors, "--survey", survey, status=1)

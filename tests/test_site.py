@@ -95,3 +95,9 @@ def test_names_in_another_letter_case_than_the_sessions_are_pointed_out(cli, tmp
         said = cli(*command, "--survey", tmp_path).stderr
         assert "'C1' for 'c1'" in said and f"{router!r} for {router.swapcase()!r}" in said
     assert "two rooms" in cli("collect", "--replay", first, "--room", "c1", "--survey", tmp_path).stderr
+
+
+def test_a_picture_whose_name_no_file_can_have_is_missing(tmp_path, caplog):
+    (path := tmp_path / "site.toml").write_text(f"[[plans]]\npicture = '{'a' * 300}'\nextent = [0, 1, 0, 1]")
+    assert load_site(path) == Site()
+    assert "which is missing" in caplog.text

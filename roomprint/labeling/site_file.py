@@ -42,7 +42,8 @@ def load_site(path: Path) -> Site:
         raise RoomprintError(f"{path}: {error}") from error
     plans = []
     for plan in site.plans:
-        if (picture := path.parent / plan.picture).is_file():
+        # Path.is_file raises on a name that is too long.
+        if os.path.isfile(picture := path.parent / plan.picture):  # noqa: PTH113
             plans.append(replace(plan, picture=picture))
         else:
             log.warning("%s names the floor plan %s, which is missing.", path, picture)

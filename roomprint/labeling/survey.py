@@ -68,6 +68,8 @@ def _survey_around(path: Path) -> SurveyFolder:
 
 
 def no_sessions_error(survey: Path) -> RoomprintError:
+    if SurveyFolder(survey.parent).sessions_folder == survey and SurveyFolder(survey.parent).session_names():
+        return RoomprintError(f"{survey} is a part of a survey. Name the whole, {survey.parent}.")
     return RoomprintError(
         f"{survey} holds no sessions. Record one with `collect --room NAME`, "
         "or name another survey with --survey."

@@ -37,7 +37,8 @@ def export_survey(
         raise RoomprintError(
             f"Cannot tell what to write to {output}. End its name in {' or '.join(SUFFIXES)}."
         )
-    check_distinct(output if isinstance(output, str | os.PathLike) else None, transmitters, key)
+    key_file = Path(key) if key else Path(survey, KEY_NAME)
+    check_distinct(output if isinstance(output, str | os.PathLike) else None, transmitters, key_file)
     loaded = load_survey(survey)
     table, anchors = loaded.reads, loaded.site.transmitters
     if transmitters and not anchors:
@@ -45,7 +46,7 @@ def export_survey(
     if anonymize or key:
         if not key and not Path(survey).is_dir():
             raise RoomprintError("To anonymize a single session, name its survey's key file with --key.")
-        pseudonyms = Pseudonyms(Path(key) if key else Path(survey, KEY_NAME))
+        pseudonyms = Pseudonyms(key_file)
         table, anchors = pseudonyms.of_reads(table), pseudonyms.of_anchors(anchors)
     with ExitStack() as stack:
         if transmitters:

@@ -53,8 +53,10 @@ class Imported:
 
 
 def _read(path: Path, options: ImportOptions, spellings: Spellings) -> tuple[list[tuple[str, Reads]], int]:
-    if not (path.is_dir() or path.is_file()):
+    if not path.exists():
         raise RoomprintError(f"There is no file {path}.")
+    if not (path.is_dir() or path.is_file()):
+        raise RoomprintError(f"{path} is a pipe or a device. Save what it gives as a file, and import that.")
     if path.is_dir():
         if options.format not in (None, "whereami"):
             raise RoomprintError(f"{path} is a folder. Name the files in it.")
