@@ -5,12 +5,13 @@ task's answers name: on the real test part, and on simulated visits with the sam
 paper's simulator (the same fitted path loss, and 2 dB of independent noise) is scored in the same way.
 
 "sim-trained" trains the model on a simulated survey too, as `roomprint benchmark` does. "real-trained" scores
-the one that was trained on the real survey. Both are means over several twins.
+the one that was trained on the real survey. Every figure is a mean over seeds, and each seed has its own
+twin: one network's luck is as large as the differences between models.
 """
 
 import json
-from contextlib import suppress
-from dataclasses import replace
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 import click
 import numpy as np
@@ -31,8 +32,12 @@ from roomprint.models.registry import MODELS, create_model
 TASKS = ("minho-months", "tetam-points", "tetam-walks")
 TESTS = 3
 """Simulated test parts of each twin."""
+PAPER_SEEDS = 2
+"""The paper's simulator has no building to draw, and is far enough off that its luck hardly matters."""
 TRAINING_WINDOWS = 4000
-RESAMPLES = 500
+RESAMPLES = 1000
+SURE = 0.975
+"""The real data tells two models apart where this share of resamples puts the same one first."""
 
 
 def as_the_paper_would(twin):
@@ -54,75 +59,96 @@ def as_the_paper_would(twin):
     )
 
 
-def trained(model, reads, site, max_steps, seed=0):
+def trained(model, reads, site, max_steps, seed):
     windows = make_windows(reads, stride=len(reads) // TRAINING_WINDOWS + 1)
     return create_model(model, Settings(max_steps=max_steps, seed=seed)).fit(windows, site)
 
 
-def own_agreement(task, models, max_steps):
-    """Rank correlations of the real figures with themselves: trained anew, on resampled places or walks."""
-    test, asked = task.labelled_test(), last_reads(task.test, task.truth)
-    truth = task.truth
-    still = truth.groupby("session").x.transform("nunique") == 1
-    group = pd.factorize(truth.session.where(~still, truth.x.astype(str) + "," + truth.y.astype(str)))[0]
-    right = []
-    for model in models:
-        with suppress(UnsuitableSurveyError):
-            pair = [trained(model, task.survey.reads, task.survey.site, max_steps, seed) for seed in (0, 1)]
-            right.append(
-                [each.predict(Windows(test, asked)).place == each.places.of(test)[asked] for each in pair]
-            )
-    first, second = np.swapaxes(right, 0, 1)
-    groups = group.max() + 1
-    draws = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
-    return [spearmanr(first.sum(axis=1), second @ draw[group]).statistic for draw in draws]
+@dataclass(frozen=True)
+class Measured:
+    model: str
+    right: np.ndarray
+    """[seed, answer], on the real test part."""
+    simulated: dict[str, float]
+    """Accuracy in percent, by setting."""
+
+    def row(self):
+        return {"model": self.model, "real": 100 * self.right.mean(), **self.simulated}
 
 
-def measure(task, models, twins, max_steps):
-    """Each model's accuracy in percent, in each setting."""
-    survey, test, asked = task.survey, task.labelled_test(), last_reads(task.test, task.truth)
+def simulations(survey, test, seeds):
+    """For each simulator and seed, a simulated training part and then some test parts."""
     rng = np.random.default_rng(0)
-    fitted = [fit_twin(survey, seed) for seed in range(twins)]
-    simulators = {"twin": fitted, "paper": [as_the_paper_would(fitted[0])]}
-    simulated = {
+    twins = [fit_twin(survey, seed) for seed in range(seeds)]
+    simulators = {"twin": twins, "paper": [*map(as_the_paper_would, twins[:PAPER_SEEDS])]}
+    return {
         name: [[each.simulate_like(reads, rng) for reads in (survey.reads, *[test] * TESTS)] for each in many]
         for name, many in simulators.items()
     }
 
-    def accuracy(locator, tests):
-        right = locator.places.of(test)[asked]
-        return 100 * np.mean([locator.predict(Windows(reads, asked)).place == right for reads in tests])
+
+def measure(survey, test, asked, models, seeds, max_steps):
+    """How each model does at the reads `asked` of the labelled `test`, and on simulations of it."""
+    simulated = simulations(survey, test, seeds)
+
+    def right(locator, reads):
+        return locator.predict(Windows(reads, asked)).place == locator.places.of(test)[asked]
 
     for model in models:
+        real, settings = [], defaultdict(list)
         try:
-            locator = trained(model, survey.reads, survey.site, max_steps)
+            for seed in range(seeds):
+                on_real = trained(model, survey.reads, survey.site, max_steps, seed)
+                real.append(right(on_real, test))
+                for name, draws in simulated.items():
+                    if seed < len(draws):
+                        training, *tests = draws[seed]
+                        on_simulated = trained(model, training, survey.site, max_steps, seed)
+                        settings[f"{name}, sim-trained"] += [right(on_simulated, each) for each in tests]
+                        settings[f"{name}, real-trained"] += [right(on_real, each) for each in tests]
         except UnsuitableSurveyError as error:
-            click.echo(f"Skipping {model} on {task.name}: {error}", err=True)
+            click.echo(f"Skipping {model}: {error}", err=True)
             continue
-        row = {"task": task.name, "model": model, "real": accuracy(locator, [test])}
-        for name, draws in simulated.items():
-            row[f"{name}, sim-trained"] = np.mean(
-                [
-                    accuracy(trained(model, training, survey.site, max_steps), tests)
-                    for training, *tests in draws
-                ]
-            )
-            row[f"{name}, real-trained"] = np.mean([accuracy(locator, tests) for _, *tests in draws])
-        click.echo(json.dumps(row), err=True)
-        yield row
+        found = Measured(
+            model, np.array(real), {name: 100 * np.mean(each) for name, each in settings.items()}
+        )
+        click.echo(json.dumps(found.row()), err=True)
+        yield found
 
 
-def markdown(task, rows):
-    table = pd.DataFrame(rows).drop(columns="task").set_index("model")
+def independent_groups(truth):
+    """[answer], its point or its walk. The answers of one are right or wrong together."""
+    still = truth.groupby("session").x.transform("nunique") == 1
+    return pd.factorize(truth.session.where(~still, truth.x.astype(str) + "," + truth.y.astype(str)))[0]
+
+
+def resampled(measured, group):
+    """[resample, model], real accuracy with other luck: points or walks, and seeds, drawn anew."""
+    rng, groups = np.random.default_rng(0), group.max() + 1
+    answers = rng.multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)[:, group]
+    accuracies = []
+    for each in measured:
+        by_seed = answers @ each.right.T / answers.sum(axis=1, keepdims=True)
+        picked = rng.integers(len(each.right), size=by_seed.shape)
+        accuracies.append(np.take_along_axis(by_seed, picked, axis=1).mean(axis=1))
+    return np.transpose(accuracies)
+
+
+def markdown(task, measured, resamples):
+    table = pd.DataFrame([each.row() for each in measured]).set_index("model")
     simulated = table.drop(columns="real")
     gaps = simulated.sub(table.real, axis=0).abs().median()
     ranks = [spearmanr(table.real, column).statistic for _, column in simulated.items()]
+    better, worse = np.nonzero((resamples[:, :, None] > resamples[:, None]).mean(axis=0) >= SURE)
+    in_order = (simulated.to_numpy()[better] > simulated.to_numpy()[worse]).sum(axis=0)
+    low, own, high = np.percentile([spearmanr(table.real, each).statistic for each in resamples], [5, 50, 95])
     lines = [
         [f"`{task}`", *table.columns],
-        ["---"] * (1 + len(table.columns)),
+        ["---"] + ["--:"] * len(table.columns),
         *([model, *(f"{each:.1f}" for each in row)] for model, row in table.iterrows()),
         ["**median gap**", "", *(f"**{gap:.1f}**" for gap in gaps)],
-        ["**rank correlation**", "", *(f"**{rank:.2f}**" for rank in ranks)],
+        ["**rank correlation**", f"{own:.2f} ({low:.2f}-{high:.2f})", *(f"**{rank:.2f}**" for rank in ranks)],
+        ["**clear pairs in order**", f"{len(better)}", *(f"**{count}**" for count in in_order)],
     ]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
@@ -130,13 +156,13 @@ def markdown(task, rows):
 @click.command(help=__doc__)
 @click.option("--tasks", default=",".join(TASKS), show_default=True)
 @click.option("--models", default=",".join(MODELS), show_default=True)
-@click.option("--twins", default=5, show_default=True, help="How many are drawn for each task.")
+@click.option("--seeds", "--twins", default=5, show_default=True, help="Trainings and twins of each model.")
 @click.option("--max-steps", type=int, help="Training steps of each network, in place of its own bound.")
-def main(tasks, models, twins, max_steps):
+def main(tasks, models, seeds, max_steps):
     for task in map(Task.load, task_folders(tasks.split(","))):
-        click.echo(markdown(task.name, list(measure(task, models.split(","), twins, max_steps))))
-        low, middle, high = np.percentile(own_agreement(task, models.split(","), max_steps), [5, 50, 95])
-        click.echo(f"The real ranking agrees with itself by {middle:.2f} ({low:.2f} to {high:.2f}).\n")
+        test, asked = task.labelled_test(), last_reads(task.test, task.truth)
+        measured = list(measure(task.survey, test, asked, models.split(","), seeds, max_steps))
+        click.echo(markdown(task.name, measured, resampled(measured, independent_groups(task.truth))))
 
 
 if __name__ == "__main__":
