@@ -209,6 +209,32 @@ def test_recovers_which_transmitters_fade_deeply_and_which_advertise_seldom(trut
     assert heard == pytest.approx(mixed.duty * (1 - RECEIVER.missed), abs=0.08)
 
 
+def test_recovers_hopping_between_channels_and_the_loss_of_one(truth):
+    hopping = replace(
+        truth,
+        fading=Fading((4.0,), unevenness=0.3, seconds=0, hopping=0.97, hop_seconds=1.2),
+        receiver=Receiver(missed=0.15, half_dbm=-120.0, floor_dbm=-126.0, in_nulls=0.4),
+        change=replace(CHANGE, absent=0.0),
+    )
+    reads = visit(hopping, points_of(truth, 0)[::2], reads=120)
+    twin = fit_twin(Survey(reads))
+    assert twin.fading.hopping == pytest.approx(0.97, abs=0.03)
+    assert twin.fading.hop_seconds == pytest.approx(1.2, rel=0.2)
+    assert twin.receiver.in_nulls == pytest.approx(0.4, abs=0.1)
+    assert twin.receiver.missed == pytest.approx(0.15, abs=0.03)
+    assert len(twin.simulate_like(reads, rng()).dbm) == pytest.approx(len(reads.dbm), rel=0.03)
+    wifi = tuple(each._replace(radio="wifi") for each in reads.transmitters)
+    assert fit_twin(Survey(replace(reads, transmitters=wifi))).fading.hopping == 0
+
+
+def test_finds_no_hopping_in_plain_fading_or_in_a_step(twin):
+    assert (twin.fading.hopping, twin.receiver.in_nulls) == (0, 0)
+    home = small_home(reads=80)
+    door_open = (home.sequence % 40 >= 20)[home.read_of_reading]
+    stepped = replace(home, dbm=(home.dbm - 20 * door_open).astype(np.float32))
+    assert fit_twin(Survey(stepped)).fading.hopping == 0
+
+
 def test_recovers_device_offsets(reads):
     offsets = {"a": -5.0, "b": 0.0, "c": 2.0, "d": 3.0}
     turn = (np.arange(len(reads.sessions)) + np.arange(len(reads.sessions)) // 64) % 4
@@ -273,6 +299,46 @@ def test_room_labels_are_enough(truth):
     assert simulated == pytest.approx(nearest_fingerprint_accuracy(training, test), abs=0.15)
     with pytest.raises(UnsuitableSurveyError, match="no positions"):
         twin.with_transmitters({"new": Anchor(0, 0)})
+
+
+def test_desks_labelled_as_rooms_are_not_made_alike_by_the_default_change(truth):
+    truth = replace(truth, change=Change(2.8, 1.0, 0.0, 0.0))
+    desks = [Labels(f"{x} {y}", None, 1.5 * x, 1.5 * y) for x in range(8) for y in range(5)]
+    real, simulated = [], []
+    for seed in range(3):
+        training, test = (without_positions(visit(truth, desks, reads=30, seed=2 * seed + n)) for n in (0, 1))
+        twin = fit_twin(Survey(training), seed)
+        assert twin.change.visit_db < 4
+        assert "a guess from the rooms that sound most alike" in " ".join(twin.notes)
+        real.append(nearest_fingerprint_accuracy(training, test))
+        again = (twin.simulate_like(each, rng(2 * seed + n)) for n, each in enumerate([training, test]))
+        simulated.append(nearest_fingerprint_accuracy(*again))
+    assert np.mean(simulated) == pytest.approx(np.mean(real), abs=0.12)
+
+
+def mean_levels_by_session(reads):
+    link = reads.session[reads.read_of_reading] * len(reads.transmitters) + reads.transmitter
+    return (np.bincount(link, reads.dbm) / np.bincount(link)).reshape(len(reads.sessions), -1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_without_positions_rooms_differ_in_the_way_that_they_were_measured_to(seed):
+    home = small_home(visits=1, positions=False)
+    tables = fit_twin(Survey(home), seed).spot_dbm, mean_levels_by_session(home)
+    assert np.corrcoef([(each - each.mean(axis=0)).ravel() for each in tables])[0, 1] > 0.97
+
+
+def test_a_drawn_device_offset_is_not_added_to_what_that_device_measured():
+    home = small_home(visits=1, positions=False)
+    home = replace(home, sessions=tuple(replace(each, device=each.id) for each in home.sessions))
+    offsets = []
+    for seed in range(6):
+        twin = fit_twin(Survey(home), seed)
+        steady = replace(twin, change=replace(twin.change, visit_db=0.0, offset_db=0.0))
+        offsets += [
+            *(mean_levels_by_session(steady.simulate_like(home, rng())) - mean_levels_by_session(home))
+        ]
+    assert np.std(np.mean(offsets, axis=1)) < 2
 
 
 def test_says_which_defaults_stand_in():

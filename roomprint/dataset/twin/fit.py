@@ -10,6 +10,7 @@ import numpy as np
 from roomprint.core.reads import Floats, Reads, factorize
 from roomprint.dataset.twin.fit_change import ChangeFit
 from roomprint.dataset.twin.fit_fading import fit_fading
+from roomprint.dataset.twin.fit_hopping import fit_hopping, fit_nulls
 from roomprint.dataset.twin.fit_map import Trend, draw_map
 from roomprint.dataset.twin.fit_neighbours import match_survey
 from roomprint.dataset.twin.fit_pathloss import fit_path_loss
@@ -37,6 +38,8 @@ def fit_twin(survey: Survey, seed: int = 0) -> Twin:
     links, step = Links.of(reads, spot_of_read), level_step(reads.dbm)
     fading, depth, power, noise = fit_fading(links, step, notes)
     receiver, duty = fit_receiver(links, power, reads.dbm, step, notes)
+    fading = fit_hopping(fading, reads, links, step)
+    receiver = fit_nulls(receiver, links, power, duty) if fading.hopping else receiver
     spots = spots if spots.in_metres else laid_out_by_sound(spots, links, power)
 
     session = reads.session[links.first_read]
@@ -53,7 +56,8 @@ def fit_twin(survey: Survey, seed: int = 0) -> Twin:
     path_loss = path_loss_of(evidence)
     trend = Trend.of(path_loss, spots)
     shadowing, shadows = draw_map(fit_roughness(evidence, trend), evidence, trend, found.radio, rng)
-    shadowing = match_survey(shadowing, evidence, trend.dbm + shadows.db(trend.sector, spots.room), rng)
+    shaded = trend.dbm + shadows.db(trend.sector, spots.room)
+    shadowing = match_survey(shadowing, evidence, shaded, spots.in_metres, rng)
     return Twin(
         survey.site,
         reads.transmitters,

@@ -16,6 +16,7 @@ from roomprint.dataset.twin.contrasts import (
     shrunk_means,
 )
 from roomprint.dataset.twin.fit_map import WELL_HEARD_DB, Evidence, Trend, surprises
+from roomprint.dataset.twin.fit_rooms import ANYWHERE_IN_ROOM, change_within_rooms
 from roomprint.dataset.twin.fit_roughness import MIN_SPOTS_FOR_ROUGHNESS, fit_roughness
 from roomprint.dataset.twin.fit_stray import fit_stray
 from roomprint.dataset.twin.observations import Observations
@@ -26,8 +27,6 @@ from roomprint.dataset.twin.pathloss import PathLoss
 MIN_CONTRASTS = 6
 MIN_SHARE_REVISITED = 0.1
 MIN_SPOTS_TO_COMPARE = 20
-ROOM_CHANGE = Change(visit_db=4.5, stray=0.25)
-"""The default where a label names only the room, and the next visit stands elsewhere."""
 BACKFITTING_ROUNDS = 5
 LINKS_OF_DOUBT = 5.0
 
@@ -113,6 +112,13 @@ class ChangeFit:
         source = "the default" if apart > self.change.visit_db else "all that sets neighbouring points apart"
         self._note_visits(source)
 
+    def _bound_room_visit(self) -> None:
+        # One device's neighbouring rooms can be far more alike than two devices' visits to one room.
+        alone = len(self._seen.devices) == 1
+        self.change = change_within_rooms(self._seen.evidence()) if alone else ANYWHERE_IN_ROOM
+        bounded = self.change.visit_db < ANYWHERE_IN_ROOM.visit_db
+        self._note_visits("a guess from the rooms that sound most alike" if bounded else "the default")
+
     def _note_visits(self, source: str) -> None:
         self._notes.append(
             f"Too few {'points' if self._seen.spots.in_metres else 'rooms'} were visited twice to show how "
@@ -140,8 +146,8 @@ class ChangeFit:
     def _from_defaults(self, path_loss_of: Callable[[Evidence], PathLoss]) -> None:
         spots = self._seen.spots
         if not spots.in_metres:
-            self.change = ROOM_CHANGE
-        if spots.in_metres and len(spots.points) >= MIN_SPOTS_FOR_ROUGHNESS:
+            self._bound_room_visit()
+        elif len(spots.points) >= MIN_SPOTS_FOR_ROUGHNESS:
             self._bound_visit(Trend.of(path_loss_of(self._seen.evidence()), spots))
         else:
             self._note_visits("the default")
@@ -207,6 +213,8 @@ class ChangeFit:
                 f"offsets are drawn with a deviation of {self.change.device_db:.1f} dB."
             )
             offsets[~compared] = self._rng.normal(0, self.change.device_db, np.sum(~compared))
+            # Simulating adds the offset, so it must leave the map as a measured one does.
+            seen.power = seen.power - np.where(compared, 0, offsets)[device]
         known = compared | [device is not None for device in seen.devices]
         self.devices = {seen.devices[each]: float(offsets[each]) for each in np.flatnonzero(known)}
 

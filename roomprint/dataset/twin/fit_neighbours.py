@@ -17,14 +17,18 @@ from roomprint.dataset.twin.straying import nearest_others
 NEIGHBOURS = 8
 SWEEPS = 3
 JITTER_DB = 0.2
+LEAST_TRUE_SHARE = 0.2
+"""Of the squared difference between two rooms that sound alike. The rest may be the luck of their visits."""
 
 
 def match_survey(
-    shadowing: Shadowing, evidence: Evidence, trend: Floats, rng: np.random.Generator
+    shadowing: Shadowing, evidence: Evidence, trend: Floats, in_metres: bool, rng: np.random.Generator
 ) -> Shadowing:
     drawn = (trend + shadowing.db(evidence.points)).astype(np.float32)
     wanted = _hushed(drawn, evidence, shadowing.correction.T == 0, rng)
-    _match_neighbours(wanted, evidence)
+    if not in_metres:
+        wanted = _as_measured(wanted, evidence)
+    _match_neighbours(wanted, evidence, in_metres)
     covariance = shadowing.roughness.covariance(cdist(evidence.points, evidence.points))
     covariance[np.diag_indices_from(covariance)] += JITTER_DB**2
     extra = solve(covariance, wanted - drawn, assume_a="pos", overwrite_a=True, check_finite=False)
@@ -41,7 +45,17 @@ def _hushed(dbm: Floats, evidence: Evidence, untied: Bools, rng: np.random.Gener
     return hushed
 
 
-def _match_neighbours(dbm: Floats, evidence: Evidence) -> None:
+def _as_measured(dbm: Floats, evidence: Evidence) -> Floats:
+    """Without positions, the points come from these same levels, so a process over them adds only noise.
+
+    It keeps a say where some visits to a room heard a transmitter and others did not, or none scanned for it.
+    """
+    heard, missed = ~np.isnan(evidence.dbm), evidence.silent > 0
+    faint = np.minimum(dbm, evidence.threshold_dbm - evidence.threshold_db)
+    return np.select([heard & ~missed, missed & ~heard], [evidence.dbm, faint], dbm).astype(np.float32)
+
+
+def _match_neighbours(dbm: Floats, evidence: Evidence, in_metres: bool) -> None:
     """Make neighbouring spots differ as much as they were measured to, less what noise accounts for.
 
     Spots along a corridor sound far more alike than those either side of a wall, and errors happen there.
@@ -62,9 +76,13 @@ def _match_neighbours(dbm: Floats, evidence: Evidence) -> None:
             )
     if not compared:
         return
-    for (one, other, both), target in (
-        list(zip(compared, _believed(*np.transpose(squares)), strict=True)) * SWEEPS
-    ):
+    drawn, measured, noise, doubt = np.transpose(squares)
+    if in_metres:
+        targets = _believed(drawn, measured, noise, doubt)
+    else:
+        # These pairs were picked for sounding alike, so they hold less noise than pairs picked by position.
+        targets = np.maximum(measured - noise, LEAST_TRUE_SHARE * measured)
+    for (one, other, both), target in list(zip(compared, targets, strict=True)) * SWEEPS:
         apart = np.maximum(dbm[other], lowest) - np.maximum(dbm[one], lowest)
         closer = apart * max(1 - np.sqrt(target / (np.mean(apart[both] ** 2) + 1e-6)), -0.2) / 2
         dbm[one] += closer

@@ -31,6 +31,10 @@ class Fading:
     skew: float = -0.4
     seconds: float = 1.0
     """Levels this far apart in time have a correlation of 1/e."""
+    hopping: float = 0.0
+    """The share of its variance that is a fixed level on each of BLE's three channels."""
+    hop_seconds: float = 1.0
+    """How long the radio stays on one."""
 
     def rms_at(self, dbm: Floats) -> Floats:
         return np.interp(dbm, self.at_dbm, self.db).astype(np.float32)
@@ -59,6 +63,8 @@ class Receiver:
     floor_dbm: float = -96.0
     """Nothing weaker is ever reported."""
     step_db: float = 1.0
+    in_nulls: float = 0.0
+    """With hopping, the share of misses that come of one channel being lost for a whole stay."""
 
     def chance(self, dbm: Floats) -> Floats:
         """That one scan hears a transmitter of this mean level, the floor aside."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from roomprint.core.reads import Bools, Floats, Ints, Reads
+from roomprint.dataset.twin.hopping import CHANNELS, Hopping
 from roomprint.dataset.twin.itinerary import Itinerary
 from roomprint.dataset.twin.noise import Lingering, Wandering, memory
 from roomprint.dataset.twin.occasions import OFF_DB
@@ -64,6 +65,8 @@ class _Listener:
 
         self._visit, self._unevenness, self._fading = (Wandering(count, rng) for _ in range(3))
         self._absence, self._luck = Lingering(count, rng), Lingering(count, rng)
+        if twin.fading.hopping:
+            self._hopping = Hopping(count, twin.fading.hop_seconds, rng)
         if change.stray:
             self._nearby, self._stray = nearest_others(twin.spots.points), Wandering(NEARBY, rng)
 
@@ -79,14 +82,22 @@ class _Listener:
         depth = fading.rms_at(power) * np.exp(fading.unevenness * (uneven - fading.unevenness))
         depth = np.minimum(depth * self._twin.depth[columns].astype(np.float32), DEEPEST_FADING_DB)
 
-        wobble = self._shared(self._fading, memory(self._elapsed[rows], fading.seconds), columns)
-        dbm = (power - power_above_mean(depth)).astype(np.float32)[stay] + depth[stay] * fading.skewed(wobble)
+        swings = fading.skewed(
+            self._shared(self._fading, memory(self._elapsed[rows], fading.seconds), columns)
+        )
+        chance = (receiver.chance(power) * self._twin.duty[columns].astype(np.float32))[stay]
+        if fading.hopping:
+            kept = memory(self._moved[stays], MULTIPATH_M)
+            level, channel_luck = self._hopping.next(self._elapsed[rows], kept, stay, columns)
+            swings = np.sqrt(1 - fading.hopping) * swings + np.sqrt(fading.hopping) * level
+            lost = np.minimum(receiver.in_nulls * (1 - chance), 1 / CHANNELS)
+            chance = np.where(channel_luck < lost, 0, chance / (1 - lost))
+        dbm = (power - power_above_mean(depth)).astype(np.float32)[stay] + depth[stay] * swings
         dbm = np.minimum((dbm / receiver.step_db).round() * receiver.step_db, STRONGEST_DBM)
         luck = self._luck.next(memory(self._elapsed[rows], receiver.seconds), columns)
         covered = self._covered[:, columns][self._ticks.coverage[rows]]
         floor = max(receiver.floor_dbm, WEAKEST_DBM)
-        chance = receiver.chance(power) * self._twin.duty[columns].astype(np.float32)
-        heard = covered & (luck < chance[stay]) & (dbm >= floor)
+        heard = covered & (luck < chance) & (dbm >= floor)
         if self._never_silent:
             _hear_strongest(heard, covered, dbm)
         return heard.sum(axis=1), columns[heard.nonzero()[1]].astype(np.int32), np.maximum(dbm[heard], floor)
