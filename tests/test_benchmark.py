@@ -8,6 +8,7 @@ from scipy.stats import beta
 
 from roomprint.benchmark.metrics import interval_over_visits
 from roomprint.benchmark.options import Options
+from roomprint.benchmark.report.summary import summary
 from roomprint.benchmark.run import run_benchmark
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.reads import Reads
@@ -145,6 +146,20 @@ def test_the_twin_of_a_tiny_survey_is_near_it_and_rests_on_many_visits(tmp_path)
     real, simulated = results.row("knn"), results.row("knn", "simulated")
     assert simulated["accuracy"] == pytest.approx(real["accuracy"], abs=0.05)
     assert simulated["visits"] > 20 * real["visits"]
+
+
+@pytest.mark.parametrize(("visits", "guessed"), [(2, True), (3, False)])
+def test_a_twin_that_guessed_how_visits_to_a_room_differ_says_so(tmp_path, visits, guessed):
+    home = Survey(small_home(visits=visits, positions=False))
+    printed = summary(run_benchmark(home, tmp_path, Options(models=("knn",))))
+    for text in (printed, (tmp_path / "report.html").read_text()):
+        assert ("had to guess how visits differ" in text) == guessed
+
+
+def test_without_a_twin_none_is_named_and_notes_say_that_they_are_of_a_part(tmp_path):
+    printed = summary(run_benchmark(Survey(small_home()), tmp_path, replace(KNN, models=("trilateration",))))
+    assert "twin" not in printed
+    assert printed.startswith("Notes from training on part of the survey:\n  trilateration: ")
 
 
 def test_single_visits_are_split_by_time_and_called_optimistic(tmp_path):

@@ -174,6 +174,17 @@ def test_a_twin_within_the_surveys_interval_may_be_off_by_luck(out, lowest, luck
     assert (twin.figure, "too gloomy" in twin.sentence, "luck" in twin.sentence) == ("10 points", True, luck)
 
 
+@pytest.mark.parametrize(("lowest", "words"), [(0.8, "too close to rank"), (0.89, "models differently")])
+def test_a_twin_is_not_blamed_for_an_order_that_the_survey_cannot_show(out, lowest, words):
+    results = Results.load(out)
+    rows = [
+        results.row("knn", data) | {"model": f"m{n}", "accuracy": 0.9 + step * n, "accuracy_low": lowest}
+        for data, step in (("recorded", -0.01), ("simulated", 0.01))
+        for n in range(4)
+    ]
+    assert f"{words} (correlation -1.00)" in findings(replace(results, rows=rows))[-1].sentence
+
+
 def test_400_rooms_stay_readable(tmp_path):
     rooms = {f"Office {x}.{y}": (3 * x, 3 * y) for x in range(20) for y in range(20)}
     routers = {f"ap{n}": at for n, at in enumerate(np.random.default_rng(0).uniform(0, 60, (10, 2)))}

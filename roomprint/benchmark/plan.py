@@ -31,6 +31,7 @@ class Plan:
         self.scheme = Scheme.choose(survey.reads, survey.site, options.settings.target)
         self.notes: list[str] = []
         self.twin_notes: list[str] = []
+        self.twin_guesses_rooms = False
         self.reads = self._bounded(survey.reads, "survey")
         self.split, *others = self._splits(None if test is None else self._fresh(test, survey.reads))
         planner = Planner(self.scheme, options.stride)
@@ -91,12 +92,13 @@ class Plan:
         for fold, real in enumerate(self.real):
             rng = np.random.default_rng([self.options.settings.seed, fold])
             try:
-                more, notes = planner.with_twin(real, self.site, rng)
+                more, twin = planner.with_twin(real, self.site, rng)
             except UnsuitableSurveyError as error:
                 self._remark(f"There is no twin. {error}")
                 return []
             trials += more
-            self.twin_notes = self.twin_notes or notes
+            self.twin_notes = self.twin_notes or list(twin.notes)
+            self.twin_guesses_rooms |= not (twin.revisited or twin.spots.in_metres)
         return trials
 
     def fits(self) -> list[tuple[str, Trial]]:

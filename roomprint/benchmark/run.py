@@ -59,6 +59,7 @@ def _results(survey: Survey, plan: Plan, scores: Scores) -> Results:
     details["skipped"] = skipped
     details["notes"] = [aliases.hide_in(note) for note in plan.notes]
     details["twin_notes"] = [aliases.hide_in(note) for note in plan.twin_notes]
+    details["twin_guesses_rooms"] = bool(plan.twin) and plan.twin_guesses_rooms
     details["model_notes"] = {row["model"]: scores.notes(row["model"], split) for row in results.ranking}
     details["advice"] = [
         (kind, aliases.hide_addresses(message))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,6 +16,9 @@ from roomprint.dataset.splits import Fold, place_of_reads
 from roomprint.dataset.windows import DEFAULT_READS, Windows, make_windows, run_starts
 from roomprint.labeling.site import Site
 from roomprint.labeling.survey import Survey
+
+if TYPE_CHECKING:
+    from roomprint.dataset.twin.twin import Twin
 
 MAX_TEST_WINDOWS = 2_000
 ENOUGH_SIMULATED_VISITS, MOST_DRAWS, MOST_SIMULATED_READINGS = 300, 24, 600_000
@@ -90,8 +94,8 @@ class Planner:
         training, test = fold.windows()
         return self._trial(split, "recorded", training, recorded=test)
 
-    def with_twin(self, real: Trial, site: Site, rng: np.random.Generator) -> tuple[list[Trial], list[str]]:
-        """Trials on a twin that has seen the training reads alone, and that twin's notes."""
+    def with_twin(self, real: Trial, site: Site, rng: np.random.Generator) -> tuple[list[Trial], Twin]:
+        """Trials on a twin that has seen the training reads alone, and that twin."""
         from roomprint.dataset.twin import fit_twin
 
         training, test = real.training.reads, real.tests["recorded"]
@@ -106,7 +110,7 @@ class Planner:
         both = Reads.concat([training, _renamed(taught, 0)])
         on_twin = self._trial(real.split, "twin", make_windows(taught), simulated=make_windows(asked))
         on_both = self._trial(real.split, "both", make_windows(both))
-        return [replace(each, tests=each.tests | real.tests) for each in (on_twin, on_both)], list(twin.notes)
+        return [replace(each, tests=each.tests | real.tests) for each in (on_twin, on_both)], twin
 
     def by_radio(self, real: Trial) -> Iterator[Trial]:
         sides = real.training.reads, real.tests["recorded"].reads

@@ -55,6 +55,11 @@ def origin_warning(results: Results) -> str | None:
     return f"This survey is {results.origin}, so its figures are not those of a real building."
 
 
+def notes_heading(results: Results) -> str:
+    """A model's notes speak of what it was trained on, which the user would take for the whole survey."""
+    return "Notes from training:" if results.split == "test" else "Notes from training on part of the survey:"
+
+
 def verdict(results: Results) -> str:
     best = results.best
     feat = f"names the right {noun(results)} {percent(best['accuracy'])} of the time"
@@ -147,6 +152,28 @@ def rank_agreement(results: Results) -> float | None:
     return float(spearmanr(*sides).statistic)
 
 
+def _order(results: Results) -> str | None:
+    if (agreement := rank_agreement(results)) is None:
+        return None
+    agreement = round(agreement, 2)  # so that the words fit the figure shown
+    if agreement >= SAME_ORDER:
+        words = "It ranks the models alike"
+    elif not results.by_position and results.ranking[-1]["accuracy"] >= results.best["accuracy_low"]:
+        words = "The models are too close to rank"
+    else:
+        words = f"It ranks the models {'loosely alike' if agreement >= SOME_ORDER else 'differently'}"
+    return f"{words} (correlation {agreement:.2f})."
+
+
+def twin_advice(results: Results) -> str | None:
+    if not results.details.get("twin_guesses_rooms"):
+        return None
+    return (
+        f"The twin learnt from one visit to most {noun(results)}s, so it had to guess how visits differ, "
+        "and can be 10 points off or more. With three visits to each, it measures that."
+    )
+
+
 def _twin(results: Results) -> Finding | None:
     if not (pairs := twin_pairs(results)):
         return None
@@ -165,16 +192,8 @@ def _twin(results: Results) -> Finding | None:
         sentence += " That may be the luck of few visits."
     if results.split == "time":
         sentence = "That says little: the twin makes new visits, and none was held out to check it against."
-    if (agreement := rank_agreement(results)) is not None:
-        agreement = round(agreement, 2)  # so that the words fit the figure shown
-        order = (
-            "alike"
-            if agreement >= SAME_ORDER
-            else "loosely alike"
-            if agreement >= SOME_ORDER
-            else "differently"
-        )
-        sentence += f" It ranks the models {order} (correlation {agreement:.2f})."
+    if order := _order(results):
+        sentence += f" {order}"
     against = "reality" if results.origin == "real" else "the survey"
     return Finding(f"The twin differs from {against} by", _gap(results, size), sentence)
 

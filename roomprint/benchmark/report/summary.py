@@ -11,7 +11,8 @@ def _notes(results: Results) -> list[str]:
         for note in notes:
             models_of.setdefault(note, []).append(model)
     skipped = [f"Skipped {model}. {why}" for model, why in results.details["skipped"].items()]
-    return [*(f"{', '.join(models)}: {note}" for note, models in models_of.items()), *skipped]
+    notes = [f"  {', '.join(models)}: {note}" for note, models in models_of.items()]
+    return [*([findings.notes_heading(results), *notes] if notes else ()), *skipped]
 
 
 def summary(results: Results) -> str:
@@ -21,6 +22,10 @@ def summary(results: Results) -> str:
     paragraphs = (
         _notes(results),
         *(str(table).split("\n") for table in shown if table),
-        [*filter(None, [findings.origin_warning(results)]), *found],
+        [
+            *filter(None, [findings.origin_warning(results)]),
+            *found,
+            *filter(None, [findings.twin_advice(results)]),
+        ],
     )
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)

@@ -76,7 +76,7 @@ def models_table(results: Results) -> Table:
         "train\ns": _column(own, "train_s", "{:.1f}".format),
         "predict\nms": _column(own, "predict_ms", _cost),
     }
-    return _table(f"Accuracy on the {origin} data and on its twin", columns)
+    return _table(f"Accuracy on the {origin} data{' and on its twin' if any(twin) else ''}", columns)
 
 
 def _side_by_side(results: Results, title: str, suffixes: dict[str, str]) -> Table | None:

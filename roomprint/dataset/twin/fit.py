@@ -74,6 +74,7 @@ def fit_twin(survey: Survey, seed: int = 0) -> Twin:
         seed,
         tuple(notes),
         shadows if spots.in_metres else None,
+        found.revisited,
     )
 
 

@@ -50,7 +50,8 @@ class ChangeFit:
         self.days: dict[int, Floats] = {}
         self.devices: dict[str | None, float] = {}
         repeats = len(Contrasts.between_visits(seen.links, seen.power))
-        if repeats >= max(MIN_CONTRASTS, MIN_SHARE_REVISITED * len(seen.links)):
+        self.revisited = repeats >= max(MIN_CONTRASTS, MIN_SHARE_REVISITED * len(seen.links))
+        if self.revisited:
             self._from_second_visits()
         elif seen.spots.in_metres and len(seen.spots.points) >= MIN_SPOTS_TO_COMPARE:
             self._from_neighbours(path_loss_of)

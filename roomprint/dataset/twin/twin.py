@@ -47,6 +47,8 @@ class Twin:
     """Which defaults stood in for what the survey could not show, in sentences for the user."""
     shadows: Shadows | None = None
     """Only a twin of a survey with positions has them."""
+    revisited: bool = False
+    """Whether second visits showed how visits differ. Without them, that is a guess."""
 
     def mean_dbm(
         self, points: Floats, columns: Ints | slice = slice(None), rooms: Iterable[str] = ()
