@@ -1,5 +1,7 @@
 """Small made-up surveys for tests."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from roomprint.core.reads import Reads
@@ -48,3 +50,25 @@ def walk(points, seed=0, interval=0.4, noise=2.0, routers=ROUTERS):
         for tick, row in enumerate(levels)
     ]
     return Reads.from_records(SessionHeader("walk", "simulated"), reads)
+
+
+def recorded_by(reads, device):
+    return replace(reads, sessions=tuple(replace(header, device=device) for header in reads.sessions))
+
+
+def with_guest_networks(reads, count, drift_db):
+    """The first router also sends this many more networks, and all of them drift together between visits."""
+    rng, known = np.random.default_rng(len(reads)), len(reads.transmitters)
+    copies = np.where(reads.transmitter == 0, 1 + count, 1)
+    entries, starts = np.repeat(np.arange(len(copies)), copies), np.append(0, np.cumsum(copies))
+    copy = np.arange(len(entries)) - starts[entries]
+    drift = rng.normal(0, drift_db, len(reads.sessions))[reads.session[reads.read_of_reading]]
+    dbm = (reads.dbm + drift * (copies > 1))[entries] + rng.normal(0, 1, len(entries))
+    return replace(
+        reads,
+        transmitters=(*reads.transmitters, *(Transmitter(f"guest{number}") for number in range(count))),
+        transmitter=np.where(copy, known - 1 + copy, reads.transmitter[entries]),
+        dbm=dbm.round().astype(np.float32),
+        heard_at=reads.heard_at[entries],
+        offsets=starts[reads.offsets],
+    )

@@ -9,7 +9,7 @@ from roomprint import Settings, Survey, make_windows, train
 from roomprint.core.reads import Reads
 from roomprint.dataset.twin.paper import PaperLayout
 from roomprint.labeling.site import Site
-from tests.scenes import ROUTERS, small_home
+from tests.scenes import ROUTERS, recorded_by, small_home, with_guest_networks
 
 MORE_ROUTERS = ROUTERS | {"ap4": (5, -1), "ap5": (-1, 6), "ap6": (11, 4), "ap7": (5, 5), "ap8": (0, 11)}
 CLOSE_ROOMS = {"C1": (3, 3), "C2": (5.5, 3), "C3": (3, 5.5), "C4": (5.5, 5.5)}
@@ -43,6 +43,54 @@ def test_another_laptop_and_lost_routers_cost_little(positions):
         assert prediction.known.mean() > 0.9
 
 
+@pytest.mark.parametrize("visits", [1, 3])
+def test_a_router_with_many_networks_does_not_outvote_the_others(visits):
+    home = {"positions": False, "rooms": CLOSE_ROOMS, "routers": MORE_ROUTERS}
+    later = with_guest_networks(small_home(visits=40, reads=10, seed=99, **home), 7, 4)
+    surveys = [with_guest_networks(small_home(visits, 30 + seed, seed, **home), 7, 4) for seed in range(4)]
+    auto, forest = (
+        np.mean([answers(train(Survey(each), name), later)[1].mean() for each in surveys])
+        for name in ("auto", "forest")
+    )
+    assert auto > forest + 0.03
+
+
+def test_many_visits_teach_it_which_router_to_distrust():
+    home = {"positions": False, "rooms": CLOSE_ROOMS, "routers": MORE_ROUTERS, "reads": 10}
+
+    def shifting(reads):
+        """Three routers on one shelf, at different powers, behind a door that is open on some visits."""
+        door = np.random.default_rng(len(reads)).normal(0, 8, len(reads.sessions)).astype(np.float32)
+        reads = with_guest_networks(reads, 2, 0)
+        shelf = np.isin(reads.transmitter, [0, len(MORE_ROUTERS), len(MORE_ROUTERS) + 1])
+        power = np.float32(-6) * (reads.transmitter - len(MORE_ROUTERS) + 1).clip(0)
+        return replace(reads, dbm=reads.dbm + power + shelf * door[reads.session[reads.read_of_reading]])
+
+    model, later = (
+        train(Survey(shifting(small_home(visits=30, **home)))),
+        shifting(small_home(80, seed=9, **home)),
+    )
+    right = answers(model, later)[1].mean()
+    model.experts[0].regression = None
+    assert right > answers(model, later)[1].mean() + 0.03
+
+
+def test_rooms_are_not_told_apart_by_the_laptop_that_surveyed_them():
+    def survey(seed, names):
+        home = small_home(1, seed=seed, positions=False, rooms=CLOSE_ROOMS)
+        own, other = (home.take((home.session % 2) == side) for side in (0, 1))
+        return Reads.concat(
+            [recorded_by(own, names[0]), recorded_by(replace(other, dbm=other.dbm - 5), names[1])]
+        )
+
+    later = recorded_by(small_home(40, 10, seed=99, positions=False, rooms=CLOSE_ROOMS), "mine")
+    named, unnamed = (
+        np.mean([answers(train(Survey(survey(seed, names))), later)[1].mean() for seed in range(6)])
+        for names in (("mine", "yours"), (None, None))
+    )
+    assert named > unnamed + 0.03
+
+
 def test_confidence_matches_accuracy_on_later_visits():
     home = {"positions": False, "rooms": CLOSE_ROOMS}
     later, confidence, accuracy = small_home(visits=60, seed=99, **home), [], []
@@ -61,6 +109,26 @@ def test_outside_the_surveyed_rooms_is_unknown():
     assert answers(model, yard)[0].known.mean() < 0.2
     assert not answers(model, far_away)[0].known.any()
     assert answers(model, small_home(visits=10, seed=2, routers=MORE_ROUTERS))[0].known.mean() >= 0.95
+
+
+def test_the_unsurveyed_end_of_a_hall_is_unknown():
+    routers = {f"ap{x},{y}": (x, y) for x in (0, 8, 16, 24) for y in (0, 12)}
+    lattice = {f"{x},{y}": (x, y) for x in range(1, 12, 2) for y in range(1, 12, 2)}
+    spots = small_home(visits=1, rooms=lattice, routers=routers)
+    model = train(Survey(replace(spots, room=np.full(len(spots), "hall", object))))
+    beyond = small_home(40, 10, seed=3, rooms={"beyond": (15, 6)}, routers=routers)
+    within = small_home(2, 10, seed=3, rooms=lattice, routers=routers)
+    assert answers(model, beyond)[0].known.mean() < 0.4
+    for lower in (0, 8):
+        assert answers(model, replace(within, dbm=within.dbm - lower))[0].known.mean() >= 0.95
+
+
+def test_where_few_of_a_buildings_routers_reach_is_unknown():
+    routers = {f"ap{x}": (x, 4 * (x % 2)) for x in range(20)}
+    model = train(Survey(small_home(routers=routers, positions=False)))
+    later = small_home(visits=5, seed=1, routers=routers)
+    assert answers(model, later.keep_readings(later.transmitter >= 18))[0].known.mean() < 0.1
+    assert answers(model, later.keep_readings(later.transmitter % 3 > 0))[0].known.mean() >= 0.95
 
 
 @pytest.mark.parametrize("knows_site", [True, False])

@@ -15,7 +15,7 @@ from roomprint.core.session_reader import load_session, load_sessions
 from roomprint.dataset.windows import make_windows
 from roomprint.labeling.site import Anchor
 from roomprint.labeling.survey import load_survey
-from roomprint.models.files import load_model, pack, unpack
+from roomprint.models.files import FORMAT_VERSION, load_model, pack, unpack
 
 V1 = Path(__file__).parent / "formats" / "v1"
 """Never make these files again: they stand for the ones that users have."""
@@ -43,7 +43,7 @@ def test_the_documented_session_opens(tmp_path):
     assert (reads.room.tolist(), reads.heard_at[0]) == (["C1", "C2"], 1700000000.28)
 
 
-@pytest.mark.parametrize("name", ["v1/knn", "v1/auto", "v2/auto"])
+@pytest.mark.parametrize("name", ["v1/knn", "v1/auto", "v2/auto", "v3/auto"])
 def test_a_model_of_each_version_opens_and_locates(name):
     model, reads = load_model(V1.parent / f"{name}.model"), load_survey(V1 / "survey").reads
     assert np.isfinite([each.x for each in locate_replay(model, reads)]).all()
@@ -95,7 +95,7 @@ def test_a_session_survives_a_crash_and_notepad(tmp_path, ending, reads):
 
 def test_newer_formats_ask_for_an_upgrade(tmp_path):
     description, arrays = unpack(V1 / "knn.model")
-    (tmp_path / "model").write_bytes(pack(description | {"version": 3}, arrays))
+    (tmp_path / "model").write_bytes(pack(description | {"version": FORMAT_VERSION + 1}, arrays))
     (tmp_path / "session").write_text(HEADER.replace(":1", ":2"))
     for load, name in ((load_model, "model"), (load_session, "session")):
         with pytest.raises(RoomprintError, match="Upgrade roomprint"):
@@ -143,6 +143,24 @@ def test_crafted_arrays_give_one_clear_error(cli, tmp_path, model, name, change)
     description, arrays = unpack(V1 / f"{model}.model")
     (tmp_path / "model").write_bytes(pack(description, arrays | {name: change(arrays[name])}))
     assert "damaged" in cli("locate", tmp_path / "model", "--replay", V1 / "survey", status=1).output
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("map.regression.targets", lambda array: array + 1),
+        ("map.regression.targets", lambda array: array[:-1]),
+        ("map.field.level", lambda array: array[:, :9]),
+        ("map.field.independence", lambda array: array - 1),
+        ("surveyor", lambda array: np.full(2, array)),
+        ("blend.doubt_limits", lambda array: array[:1]),
+    ],
+)
+def test_crafted_arrays_of_version_3_are_refused(tmp_path, name, change):
+    description, arrays = unpack(V1.parent / "v3" / "auto.model")
+    (tmp_path / "model").write_bytes(pack(description, arrays | {name: change(arrays[name])}))
+    with pytest.raises(RoomprintError, match="damaged"):
+        load_model(tmp_path / "model")
 
 
 def test_an_infinite_position_that_loading_misses_never_reaches_an_estimate():

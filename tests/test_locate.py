@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -16,9 +17,10 @@ import pytest
 import roomprint
 from roomprint import Read, Reading, Reads, RoomprintError, Survey, Tracker, Transmitter
 from roomprint.collector.backend import Backend
+from roomprint.collector.visit import this_device
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.records import Labels
-from tests.scenes import ROOMS, ROUTERS, small_home, walk
+from tests.scenes import ROOMS, ROUTERS, recorded_by, small_home, walk
 
 KEYS = ["session", "time", "room", "region", "confidence", "known", "x", "y", "floor"]
 STRANGE_NAME = "Küche [red]\x1b[2J"
@@ -176,6 +178,20 @@ def test_live_locating_follows_a_back_end(model):
     laptop.room = "C2"
     assert list(islice(estimates, 12))[-1].room == "C2"
     estimates.close()
+
+
+def test_live_locating_knows_whether_this_computer_made_the_survey():
+    class Doorway(Carried):
+        def poll(self, deadline):
+            readings = next(walk([(4.8, 2)], noise=0).records()).readings
+            return Read(tuple(Reading(each.transmitter, each.dbm - 2, time.time()) for each in readings))
+
+    def position(surveyor, **name):
+        model = roomprint.train(Survey(recorded_by(small_home(), surveyor)))
+        with closing(roomprint.locate_live(model, backend=Doorway(), interval=0.05, **name)) as estimates:
+            return next(estimates).x
+
+    assert position(this_device()) == position("desk", device="desk") != position("desk")
 
 
 def test_mistakes_name_the_remedy(cli, model, model_file, tmp_path):

@@ -8,14 +8,14 @@ import pytest
 
 import roomprint
 from roomprint import Survey
-from tests.scenes import ROOMS, small_home, walk
+from tests.scenes import ROOMS, recorded_by, small_home, walk
 
 ALL_AROUND = {f"ap{x},{y}": (x, y) for x in (0, 6, 12) for y in (0, 6, 12) if (x, y) != (6, 6)}
 
 
-def surveyed_hall(routers):
+def surveyed_hall(routers, device=None):
     lattice = {f"{x},{y}": (x, y) for x in range(1, 12, 2) for y in range(1, 12, 2)}
-    spots = small_home(visits=1, rooms=lattice, routers=routers)
+    spots = recorded_by(small_home(visits=1, rooms=lattice, routers=routers), device)
     return roomprint.train(Survey(replace(spots, room=np.full(len(spots), "hall", object))))
 
 
@@ -84,6 +84,22 @@ def test_a_walk_learns_that_the_laptop_reads_lower():
     reads = walk(path, routers=routers, noise=4)
     same, other = (errors(hall, replace(reads, dbm=reads.dbm + db), path)[80:].mean() for db in (0, -8))
     assert other < 2 * same
+
+
+@pytest.mark.parametrize("tracking", [True, False])
+def test_a_laptop_with_another_name_is_expected_to_read_differently(tmp_path, tracking):
+    routers = {f"ap{x},{y}": (x, y) for x in (4, 8) for y in (3, 6, 9)}
+    roomprint.save_model(surveyed_hall(routers, "surveyor's"), tmp_path / "model")
+    assert b"surveyor's" not in (tmp_path / "model").read_bytes()
+    model = roomprint.load_model(tmp_path / "model")
+    still = small_home(visits=15, reads=10, seed=4, routers=routers)
+    fainter = replace(still, dbm=still.dbm - 4)
+    unnamed, own, other = (
+        errors(model, recorded_by(fainter, name), still.position, tracking).mean()
+        for name in (None, "surveyor's", "visitor's")
+    )
+    assert other < 0.85 * own
+    assert own == unnamed
 
 
 def test_a_walk_learns_that_a_router_has_grown_fainter(hall):

@@ -34,6 +34,9 @@ from roomprint.cli.common import Command, stopping_cleanly
 @click.option("--backend", metavar="NAME", help="One that `roomprint doctor` lists.")
 @click.option("--interface", metavar="NAME", help="The adapter, where there are several.")
 @click.option("--interval", type=float, help="Seconds between reads.  [default: 0.4]")
+@click.option(
+    "--device", metavar="NAME", help="This computer's name in the survey, if `collect` was given one."
+)
 def command(
     model: Path,
     replay: Path | None,

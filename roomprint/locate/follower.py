@@ -4,10 +4,10 @@ from roomprint.core.records import Read
 from roomprint.locate.gains import Gains
 from roomprint.locate.history import History
 from roomprint.locate.walk_filter import WalkFilter
-from roomprint.models.auto.expert import Belief
-from roomprint.models.auto.field import Match
+from roomprint.models.auto.expert import Belief, Evidence
 from roomprint.models.auto.locator import Answer, Auto
 from roomprint.models.auto.motion import EARLIER_READS, HISTORY_READS, RECENT_READS, change_scores
+from roomprint.models.auto.surveyor import asking_device
 
 RESTING_WINDOWS = 3
 LONGEST_WINDOW_S = 60.0
@@ -28,11 +28,11 @@ class Follower:
         self._history = History(model.columns, max(RESTING_WINDOWS * model.reads, HISTORY_READS))
         self._filter = WalkFilter(model.experts[1]) if model.experts[1:] else None
         self._gains = Gains(model.experts[-1].field)
-        self.reset()
+        self.reset(None)
 
-    def reset(self) -> None:
+    def reset(self, device: str | None) -> None:
         self._history.clear()
-        self._gains.reset()
+        self._gains.reset(asking_device(self._model.surveyor, device))
         if self._filter:
             self._filter.reset()
         self._size = self._unfiltered = 0
@@ -44,9 +44,8 @@ class Follower:
         history = self._history
         history.append(read, time)
         self._judge_motion()
-        size, walking, device_db = self._size, self._walking, self._gains.device_db
-        window = history.window(min(size, WALKING_READS) if walking else size)
-        beliefs = [self._model.experts[0].believe(window.lowered(device_db), device_db)]
+        size, walking = self._size, self._walking
+        beliefs = [self._print_belief(min(size, WALKING_READS) if walking else size)]
         if self._filter:
             beliefs.append(self._map_belief(self._filter))
         answer = self._model.answer(beliefs, size, walking)
@@ -56,6 +55,10 @@ class Follower:
             place = self._place
         self._place = place
         return answer._replace(known=answer.known and not history.mostly_strangers(size)), place
+
+    def _print_belief(self, size: int) -> Belief:
+        device = self._gains.device
+        return self._model.experts[0].believe(self._history.window(size).lowered(device.db), device)
 
     def _map_belief(self, walk: WalkFilter) -> Belief:
         expert, history = self._model.experts[1], self._history
@@ -69,22 +72,22 @@ class Follower:
         for age in reversed(range(min(self._unfiltered, CATCH_UP_READS))):
             size = history.reads_within(walk.stride, age)
             elapsed = history.times[-1 - age] - history.times[-2 - age]
-            match = self._map_evidence(size, age)
-            latest = expert.weigh(match)
+            evidence = self._map_evidence(size, age)
+            latest = expert.weigh(evidence)
             walk.take_in(latest, elapsed)
             # What is heard outside the surveyed area says nothing about the device.
-            if inside := latest.misfit <= self._model.blend.misfit_limit:
-                self._gains.learn_device(*expert.offset(match), elapsed)
+            if inside := self._model.blend.inside(latest.misfit, latest.doubts):
+                self._gains.learn_device(*expert.offset(evidence.match), elapsed)
         self._unfiltered = 0
-        belief = walk.belief(history.times[-1] - history.times[-size:].mean(), latest.misfit)
+        belief = walk.belief(history.times[-1] - history.times[-size:].mean(), latest)
         if inside:
             self._gains.learn_drift(history.window(size), belief, abs(walk.velocity) * elapsed)
         return belief
 
-    def _map_evidence(self, size: int, age: int = 0) -> Match:
-        device_db = self._gains.device_db
-        window = self._history.window(size, age).lowered(device_db + self._gains.drift_db)
-        return self._model.experts[1].evidence(window, device_db)
+    def _map_evidence(self, size: int, age: int = 0) -> Evidence:
+        device = self._gains.device
+        window = self._history.window(size, age).lowered(device.db + self._gains.drift_db)
+        return self._model.experts[1].evidence(window, device)
 
     def _judge_motion(self) -> None:
         history, motion = self._history, self._model.motion

@@ -4,12 +4,12 @@ import numpy as np
 
 from roomprint.core.reads import Floats
 from roomprint.models.auto.expert import Belief, softmax
-from roomprint.models.auto.field import Field
+from roomprint.models.auto.field import Device, Field
 from roomprint.models.auto.summary import Summary
 
 DEVICE_SPREADS_DB = np.array([0.7, 6.0])
 DEVICE_CHANCES = np.array([0.8, 0.2])
-"""Of the surveyor's device, and of another."""
+"""Of the surveyor's device, and of another. The chances swap for a foreign one."""
 ONE_SPOT_DB, FRESH_SPOT_S, LASTING_SHARE = 1.5, 5.0, 0.25
 """The offset's error at one spot, how soon the next spot comes, and the share that never averages out."""
 DEVICE_MEMORY_S = 300.0
@@ -23,25 +23,27 @@ LIKELY = 0.02
 class Gains:
     def __init__(self, field: Field) -> None:
         self._field = field
-        self.reset()
+        self.reset(Device())
 
-    def reset(self) -> None:
-        self.device_db = self._doubt = self._offset = self._seconds = 0.0
+    def reset(self, device: Device) -> None:
+        self.device = device._replace(db=0.0)
+        self._chances = DEVICE_CHANCES[::-1] if device.foreign else DEVICE_CHANCES
+        self._doubt = self._offset = self._seconds = 0.0
         self.drift_db, self._metres = np.zeros((2, len(self._field.level)), np.float32)
 
     def learn_device(self, offset: float, doubt: float, elapsed: float) -> None:
-        """`offset` is what a window still shows once `device_db` is taken off, and `doubt` its variance.
+        """`offset` is what a window still shows once `device.db` is taken off, and `doubt` its variance.
 
         With few transmitters the doubt is large, as fainter levels may just as well mean further away.
         """
         elapsed = min(float(elapsed), LONGEST_STEP_S) + 1e-6
         self._seconds = min(self._seconds + elapsed, DEVICE_MEMORY_S)
-        self._offset += (offset + self.device_db - self._offset) * elapsed / self._seconds
+        self._offset += (offset + self.device.db - self._offset) * elapsed / self._seconds
         self._doubt += (doubt - self._doubt) * elapsed / self._seconds
         noise = (ONE_SPOT_DB**2 + self._doubt) * (1 / (1 + self._seconds / FRESH_SPOT_S) + LASTING_SHARE)
         variance = DEVICE_SPREADS_DB**2 + noise
-        evidence = softmax(np.log(DEVICE_CHANCES / np.sqrt(variance)) - 0.5 * self._offset**2 / variance)
-        self.device_db = self._offset * float(evidence @ (1 - noise / variance))
+        evidence = softmax(np.log(self._chances / np.sqrt(variance)) - 0.5 * self._offset**2 / variance)
+        self.device = self.device._replace(db=self._offset * float(evidence @ (1 - noise / variance)))
 
     def learn_drift(self, window: Summary, belief: Belief, metres: float) -> None:
         """Only new ground counts: at one spot, its own fading would pass for drift."""

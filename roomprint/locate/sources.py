@@ -29,7 +29,7 @@ def _tracked(tracker: Tracker, session: Reads, watch: LandmarkWatch) -> Iterator
     after_cut = np.diff(session.sequence, prepend=session.sequence[0]) != 1
     for read, restart in zip(session.records(), after_cut.tolist(), strict=True):
         if restart:
-            tracker.start(header.id, header.interval)
+            tracker.start(header.id, header.interval, header.device)
         estimate = tracker.update(read)
         watch.notice(read, estimate)
         yield estimate
@@ -61,14 +61,17 @@ def locate_live(
     *,
     interface: str | None = None,
     interval: float = DEFAULT_INTERVAL_S,
+    device: str | None = None,
     tracking: bool = True,
     patient: bool = True,
 ) -> Generator[Estimate, None, None]:
     """An estimate for each fresh read, for ever, from the radios and channels that the model was trained on.
 
     Unless `patient`, it skips the opening sweep for routers that changed channel, and silence is an error.
+    `device` is what this computer was called in the survey, if `collect` was given a name for it.
     """
     from roomprint.collector.clock import PATIENCE_S, live_reads
+    from roomprint.collector.visit import this_device
 
     known = model.columns.transmitters
     radios: Any = {each.radio for each in known} - {None}
@@ -76,7 +79,7 @@ def locate_live(
         radio = "both" if len(radios) > 1 else radios.pop()
     channels = sorted({each.mhz for each in known if each.mhz})
     tracker, watch = Tracker(model, tracking), LandmarkWatch(model.places)
-    tracker.start("live", interval)
+    tracker.start("live", interval, device or this_device())
     patience = None if patient else PATIENCE_S
     with live_reads(
         radio,

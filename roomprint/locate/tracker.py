@@ -28,13 +28,13 @@ class Tracker:
     def follows(self) -> bool:
         return self._follower is not None
 
-    def start(self, session: str, interval: float = DEFAULT_INTERVAL_S) -> None:
-        """Forget everything, and name the estimates to come."""
-        self._header = SessionHeader(session, "recorded", interval=interval)
+    def start(self, session: str, interval: float = DEFAULT_INTERVAL_S, device: str | None = None) -> None:
+        """Forget everything, and name the estimates to come. `device` is named as in the survey."""
+        self._header = SessionHeader(session, "recorded", device=device, interval=interval)
         self._time = -float("inf")
         self._recent.clear()
         if self._follower:
-            self._follower.reset()
+            self._follower.reset(self._header.device)
 
     def update(self, read: Read) -> Estimate:
         if not read.readings:
@@ -48,7 +48,7 @@ class Tracker:
             window = self._windows().take(slice(-1, None))
             return next(estimates_of(self._model, window))
         if len(self._recent) > 1 and time - before > MIN_GAP_S and self._after_long_pause():
-            self._follower.reset()
+            self._follower.reset(self._header.device)
         answer, place = self._follower.step(read, time)
         confidence = answer.probabilities[place]
         return estimate_of(

@@ -109,14 +109,14 @@ class WalkFilter:
         """Seconds of reads to take as one window: mean power resists fades, but must not blur the way."""
         return min(max(STRIDES_S[0], STRIDE_IN_STEPS * self._step / (self._pace + 1e-3)), STRIDES_S[1])
 
-    def belief(self, lead: float, misfit: float) -> Belief:
+    def belief(self, lead: float, latest: Belief) -> Belief:
         """Where the device is `lead` seconds on."""
         shift = np.array([self.velocity * lead])
         mass = self._moved(self._total[None], shift, self._box)[0]
         states = self._state[:, *self._box]
         mass, states = mass[states >= 0], states[states >= 0]
         chance = (mass + np.float32(1e-30)) ** CAUTION * self._prior[states]
-        return Belief(states, chance / chance.sum(), misfit)
+        return latest._replace(states=states, chance=chance / chance.sum())
 
     def _moved(self, mass: Floats, shifts: Floats, box: tuple[slice, slice]) -> Floats:
         """Each layer shifted into the new box. A tent of whole steps keeps the mean of even a small shift."""

@@ -23,9 +23,9 @@ from roomprint.models.base import Arrays, Locator, Settings
 from roomprint.models.registry import MODELS, create_model
 
 FORMAT_NAME = "roomprint-model"
-FORMAT_VERSION = 2
-READABLE_VERSIONS = (1, 2)
-"""Version 1 differs only by an array of `auto` that is no longer used."""
+FORMAT_VERSION = 3
+READABLE_VERSIONS = (1, 2, 3)
+"""They differ only in the arrays of `auto`."""
 TRIAL_TRANSMITTERS = 50
 TRIAL_READS = 6
 

@@ -13,6 +13,7 @@ USUAL_GATE = (0.0, 3.0, 0.0)
 UNCHECKED_GATE = (3.0, 3.0, 0.0)
 USUAL_CALIBRATION = (0.0, 0.8, 0.0)
 USUAL_MISFIT_LIMIT = 4.0
+UNCHECKED_DOUBT_LIMITS = (0.7, 10.0)
 MEDIAN_STEPS = 4
 MEDIAN_SOFTENING_M = 0.05
 
@@ -49,6 +50,8 @@ class Blend:
     """How far the position goes from the mean of the belief towards its median."""
     misfit_limit: Floats = field(default_factory=lambda: np.array(USUAL_MISFIT_LIMIT))
     """A window that fits every expert worse than this was taken outside the surveyed area."""
+    doubt_limits: Floats = field(default_factory=lambda: np.array(UNCHECKED_DOUBT_LIMITS))
+    """So was one whose evidence passes either of these."""
 
     def shares(self, misfits: Any, size: Any, most: float = 1.0) -> Floats:
         """[2, expert, ...], each expert's share in the place and in the position."""
@@ -56,6 +59,9 @@ class Blend:
             return np.ones((2, 1, *np.shape(size)))
         share = np.minimum(logistic(self.gates @ gate_clues(misfits, size).T), most)
         return np.array([share, 1 - share]).swapaxes(0, 1)
+
+    def inside(self, misfit: float, doubts: Floats) -> bool:
+        return bool(misfit <= self.misfit_limit and (doubts <= self.doubt_limits).all())
 
     def position(self, mass: Floats, points: Floats) -> tuple[float, float]:
         mean, median = mean_and_median(mass, points)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roomprint.core.reads import Floats, Ints
-from roomprint.models.auto.field import TERMS, Field, Match
+from roomprint.models.auto.field import TERMS, Device, Field, Match
 from roomprint.models.auto.regression import Regression
 from roomprint.models.auto.summary import Summary, sum_by
 
@@ -17,9 +17,18 @@ USUAL_WEIGHTS = (0.5, 0.5, 0.5, 0.15, 0.2, 0.1, 0.0, 1.0, 0.0)
 
 
 LEVELLING_WEIGHTS = np.array(USUAL_WEIGHTS[:-2], np.float32) / 2
+OUTSIDE_WEIGHTS = np.array([1.0, 0.0, 0.5, 0.15, 0.2, 0.1, 0.5], np.float32)
+"""With no preference for the surveyor's device, or a fainter laptop would be put outside."""
 
 
 ABOUT_OFFSET = np.isin([*TERMS, "prior", "regression"], ("same_device", "any_device"))
+
+
+class Evidence(NamedTuple):
+    match: Match
+    """With the prior and the regression as its last terms."""
+    doubts: Floats
+    """Signs of being outside: how unlike every spot the window is, and how much better it fits beyond."""
 
 
 class Belief(NamedTuple):
@@ -27,6 +36,7 @@ class Belief(NamedTuple):
     chance: Floats
     """[state], summing to 1."""
     misfit: float
+    doubts: Floats
 
 
 def softmax(scores: Floats) -> Floats:
@@ -37,6 +47,7 @@ def softmax(scores: Floats) -> Floats:
 @dataclasses.dataclass(eq=False)
 class Expert:
     field: Field
+    """Its states go on past those below, into the surroundings of the surveyed area."""
     position: Floats
     """[state, 3]: x, y and floor."""
     places: Ints
@@ -47,17 +58,22 @@ class Expert:
     regression: Regression | None = None
     weights: Floats = dataclasses.field(default_factory=lambda: np.array(USUAL_WEIGHTS, np.float32))
 
-    def evidence(self, window: Summary, device_db: float = 0.0) -> Match:
-        match = self.field.match(window, device_db)
-        votes = np.zeros(len(match.states), np.float32)
+    def evidence(self, window: Summary, device: Device) -> Evidence:
+        match = self.field.match(window, device, len(self.position))
+        count = match.states.searchsorted(len(self.position))
+        scores = OUTSIDE_WEIGHTS @ match.terms
+        beyond = scores[count:].max(initial=scores.min()) - scores[:count].max()
+        match, votes, unlikeness = match.take(slice(count)), np.zeros(count, np.float32), 0.0
         if self.regression:
             # The regression knows nothing of devices, so it gets the levels without their offset.
             offset = softmax(LEVELLING_WEIGHTS @ match.terms) @ match.offset
-            votes = self.regression.votes(window.lowered(offset), match.states)
-        return match._replace(terms=np.vstack([match.terms, self.log_prior[match.states], votes]))
+            likeness = self.regression.likeness(window.lowered(offset))
+            votes, unlikeness = self.regression.votes(likeness, match.states), 1 - likeness.max()
+        terms = np.vstack([match.terms, self.log_prior[match.states], votes])
+        return Evidence(match._replace(terms=terms), np.array([unlikeness, beyond]))
 
-    def believe(self, window: Summary, device_db: float = 0.0) -> Belief:
-        return self.weigh(self.evidence(window, device_db))
+    def believe(self, window: Summary, device: Device) -> Belief:
+        return self.weigh(self.evidence(window, device))
 
     def offset(self, match: Match) -> tuple[float, float]:
         """dB by which the window reads higher, and its variance, judged by the levels' shape alone."""
@@ -65,9 +81,10 @@ class Expert:
         mean = float(chance @ match.offset)
         return mean, float(chance @ np.square(match.offset - mean))
 
-    def weigh(self, match: Match) -> Belief:
+    def weigh(self, evidence: Evidence) -> Belief:
+        match, doubts = evidence
         chance = softmax(self.weights @ match.terms)
-        return Belief(match.states, chance, float(chance @ match.misfit))
+        return Belief(match.states, chance, float(chance @ match.misfit), doubts)
 
     def place_chances(self, states: Ints, chance: Floats, count: int) -> Floats:
         mass = chance[:, None] * self.shares.take(states, axis=0)

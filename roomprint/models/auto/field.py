@@ -16,17 +16,29 @@ TAIL_DEGREES = 8.0
 SAME_DEVICE_SHARE = 0.08
 """Of a visit's variance, the part that all transmitters have in common."""
 OTHER_DEVICE_DB = 9.0
-OTHER_DEVICE_SHARE = 0.05
+OTHER_DEVICE_ODDS, FOREIGN_DEVICE_ODDS = 0.05, 2.0
+"""That the device does not read as the surveyor's did: usually, and for a foreign one."""
 FAINTEST_DEVICE_DB = 13.0
 """Levels that are all lower than this point to distance, not to another laptop."""
 STRAY_RATE = 0.02
 SUREST_RATE = 0.85
 MIN_SHORTLIST, SHORTLIST_CELLS = 300, 18_000
+OUTSIDE_SHORTLIST = 40
+
+
+class Device(NamedTuple):
+    foreign: bool = False
+    """Whether it is known not to have made the survey, or not alone."""
+    db: float = 0.0
+    """Its offset, which has been taken off the window but still counts towards being too faint."""
 
 
 class ReadNoise(NamedTuple):
+    """Each [transmitter], as in `Field`."""
+
     variance: Floats
     bias: Floats
+    independence: Floats
 
     def unbiased(self, summary: Summary) -> Floats:
         return summary.level + self.bias / np.maximum(summary.heard, 1)
@@ -42,6 +54,9 @@ class Match(NamedTuple):
     offset: Floats
     """[state], dB by which the window reads higher."""
 
+    def take(self, part: slice) -> Match:
+        return Match(self.states[part], self.terms[:, part], self.misfit[part], self.offset[part])
+
 
 class _Tables(NamedTuple):
     level: Floats
@@ -49,6 +64,12 @@ class _Tables(NamedTuple):
     strength: Floats
     all_missed: Floats
     same_device: float
+
+
+def _best(likeness: Floats, most: int) -> Ints:
+    if len(likeness) <= most:
+        return np.arange(len(likeness))
+    return np.sort(np.argpartition(likeness, -most)[-most:])
 
 
 def _log_missed(rate: Floats) -> Floats:
@@ -67,10 +88,12 @@ class Field:
     """[transmitter], dB² of single reads about their visit's mean."""
     read_bias: Floats
     """[transmitter], dB by which a single read falls short of the mean power, as fades are one-sided."""
+    independence: Floats
+    """[transmitter], how much it counts: less than 1 where its radio sends other networks too."""
 
     @property
     def noise(self) -> ReadNoise:
-        return ReadNoise(self.read_variance, self.read_bias)
+        return ReadNoise(self.read_variance, self.read_bias, self.independence)
 
     @cached_property
     def _tables(self) -> _Tables:
@@ -78,26 +101,26 @@ class Field:
         strength = strength_of(level, rate)
         strength /= np.linalg.norm(strength, axis=0) + np.float32(1e-9)
         same_device = SAME_DEVICE_SHARE * float(self.visit_variance.mean())
-        return _Tables(level, rate, strength, _log_missed(rate).sum(axis=0), same_device)
+        return _Tables(level, rate, strength, self.independence @ _log_missed(rate), same_device)
 
-    def _shortlist(self, heard: Ints, strength: Floats) -> Ints:
+    def _shortlist(self, heard: Ints, strength: Floats, inside: int) -> Ints:
         count, most = self.level.shape[1], max(MIN_SHORTLIST, SHORTLIST_CELLS // max(len(heard), 1))
         if count <= most:
             return np.arange(count)
         likeness = strength @ self._tables.strength.take(heard, axis=0)
-        return np.sort(np.argpartition(likeness, -most)[-most:])
+        return np.append(_best(likeness[:inside], most), inside + _best(likeness[inside:], OUTSIDE_SHORTLIST))
 
-    def match(self, window: Summary, device_db: float = 0.0) -> Match:
+    def match(self, window: Summary, device: Device, inside: int) -> Match:
         """Compare the levels' shape under a Student-t law, and their common offset apart from it.
 
         A device that reads every level lower then costs one term, not one for each transmitter.
-        `device_db` has been taken off the window already, but still counts towards being too faint.
+        The first `inside` states lie in the surveyed area, and the others never crowd them out.
         """
         heard = window.heard.nonzero()[0]
         window_part, tables = window.take(heard), self._tables
         rate, window_level = window_part.rate, window_part.level
-        trust = np.sqrt(rate)
-        states = self._shortlist(heard, strength_of(window_level, rate))
+        trust, presence = self.independence[heard] * (np.sqrt(rate), rate)
+        states = self._shortlist(heard, strength_of(window_level, rate), inside)
         cells = heard[:, None] * self.level.shape[1] + states
         level, expected_rate = tables.level.take(cells), tables.rate.take(cells)
         expected = np.sqrt(expected_rate)
@@ -117,15 +140,15 @@ class Field:
 
         same, other = 1 / information + tables.same_device, 1 / information + OTHER_DEVICE_DB**2
         any_device = -0.5 * offset**2 / other
-        same_device = np.log(
-            np.exp(-0.5 * offset**2 / same - any_device) + OTHER_DEVICE_SHARE * np.sqrt(same / other)
-        )
-        missed = tables.all_missed[states] - rate @ _log_missed(expected_rate)
+        odds = FOREIGN_DEVICE_ODDS if device.foreign else OTHER_DEVICE_ODDS
+        same_device = np.log(np.exp(-0.5 * offset**2 / same - any_device) + odds * np.sqrt(same / other))
+        missed = tables.all_missed[states] - presence @ _log_missed(expected_rate)
         if not window.scanned.all():
-            missed -= _log_missed(tables.rate[np.ix_(window.scanned == 0, states)]).sum(axis=0)
+            unscanned = window.scanned == 0
+            missed -= self.independence[unscanned] @ _log_missed(tables.rate[np.ix_(unscanned, states)])
         shape = trust @ expected - shared_cost
-        as_heard = rate @ np.log(STRAY_RATE + SUREST_RATE * expected_rate)
+        as_heard = presence @ np.log(STRAY_RATE + SUREST_RATE * expected_rate)
         terms = np.array([shape, same_device, any_device, as_heard, missed, -stray_cost, -louder_cost])
         misfit = 2 * (shared_cost + stray_cost - any_device + 0.5) / (trust.sum() + 1)
-        misfit += np.square(np.square(np.minimum(offset + device_db, 0) / FAINTEST_DEVICE_DB))
+        misfit += np.square(np.square(np.minimum(offset + device.db, 0) / FAINTEST_DEVICE_DB))
         return Match(states, terms, misfit, offset)

@@ -5,8 +5,9 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.expert import Expert
 from roomprint.models.auto.field import Field, ReadNoise
+from roomprint.models.auto.regression import Regression
 from roomprint.models.auto.stays import Stays
-from roomprint.models.auto.summary import Summary, sum_rows
+from roomprint.models.auto.summary import Summary, strength_of, sum_rows
 
 POOLING = 0.5
 USUAL_VISIT_DB = 3.5
@@ -17,13 +18,14 @@ UNSHARED_COST = 4.0
 SAME_DEVICE_COST = np.float32(0.7)
 LIKE_A_REVISIT = 1.5
 MIN_RATE = 0.003
+RIDGE = 1.0
 
 
-def filled_rate(summary: Summary) -> Floats:
-    """Detection rates, where a row that never scanned a transmitter takes the rate of those that did."""
+def filled(values: Floats, summary: Summary) -> Floats:
+    """Rates or strengths, where a row that never scanned a transmitter takes the mean of those that did."""
     scanned = summary.scanned > 0
-    usual = summary.rate.sum(axis=0) / np.maximum(scanned.sum(axis=0), 1)
-    return np.where(scanned, summary.rate, usual).astype(np.float32)
+    usual = values.sum(axis=0) / np.maximum(scanned.sum(axis=0), 1)
+    return np.where(scanned, values, usual).astype(np.float32)
 
 
 def pool(summary: Summary, group: Ints, noise: ReadNoise) -> tuple[Floats, Floats]:
@@ -89,7 +91,7 @@ def build_fingerprints(stays: Stays, variance: Floats, noise: ReadNoise) -> Expe
     _, spot = np.unique(stays.spot, return_inverse=True)
     spot_level, offset = pool(summary, spot, noise)
     spot_sums = Summary(*(sum_rows(each, spot) for each in summary))
-    spot_rate = filled_rate(spot_sums)[spot]
+    spot_rate = filled(spot_sums.rate, spot_sums)[spot]
     own = np.where(summary.heard > 0, noise.unbiased(summary), spot_level[spot] + offset)
     level: Floats = (1 - POOLING) * own + POOLING * (spot_level[spot] + offset)
     rate = np.where(summary.scanned > 0, (1 - POOLING) * summary.rate + POOLING * spot_rate, spot_rate)
@@ -109,3 +111,14 @@ def build_fingerprints(stays: Stays, variance: Floats, noise: ReadNoise) -> Expe
         shares=np.ones((len(stays), 1), np.float32),
         log_prior=-np.log(np.bincount(stays.place)[stays.place]).astype(np.float32),
     )
+
+
+def place_regression(stays: Stays, field: Field) -> Regression:
+    """Votes for places, where there is no map to vote on. A place with many prints gets less for each."""
+    prints = np.bincount(stays.place)
+    ridge = RIDGE * np.sqrt(prints[stays.place] / prints[stays.place].mean())
+    member = (stays.place[:, None] == np.arange(len(prints))).astype(np.float32)
+    # A stay's own rates are noisier where its channels were scanned less, which would give the plan away.
+    rate = field.rate.T.astype(np.float32) * (stays.summary.heard > 0)
+    strengths = filled(strength_of(stays.summary.level, rate), stays.summary)
+    return Regression.fit(strengths, member, stays.place, ridge)

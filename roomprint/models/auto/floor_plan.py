@@ -72,6 +72,15 @@ class FloorPlan:
         outlines = {index: drawn[key] for index, key in enumerate(places.keys) if key in drawn}
         return cls(outlines or _grid_outlines(position, place, len(places)), places.floor)
 
+    def drawn_at(self, points: Floats, floor: Floats) -> Ints:
+        """The place whose outline holds each point, or -1."""
+        drawn: Ints = np.full(len(points), -1)
+        for index, outline in self.outlines.items():
+            boxed = ((points >= outline.min(axis=0)) & (points <= outline.max(axis=0))).all(axis=1)
+            rows = np.flatnonzero(boxed & ~(np.abs(floor - self.floors[index]) > 0))
+            drawn[rows[inside(outline, points[rows])]] = index
+        return drawn
+
     def assign(
         self, nodes: Floats, place: Ints, distance: Floats, spacing: float, step: float
     ) -> tuple[Ints, Floats]:
@@ -86,13 +95,7 @@ class FloorPlan:
         places = surveyed[nearest]
 
         samples = (nodes[:, None, :2] + step * CORNERS).reshape(-1, 2)
-        sample_floor = np.repeat(nodes[:, 2], few)
-        drawn: Ints = np.full(len(samples), -1)
-        for index, outline in self.outlines.items():
-            boxed = ((samples >= outline.min(axis=0)) & (samples <= outline.max(axis=0))).all(axis=1)
-            rows = np.flatnonzero(boxed & ~(np.abs(sample_floor - self.floors[index]) > 0))
-            drawn[rows[inside(outline, samples[rows])]] = index
-        drawn = drawn.reshape(-1, few)
+        drawn = self.drawn_at(samples, np.repeat(nodes[:, 2], few)).reshape(-1, few)
         covered = (drawn >= 0).any(axis=1)
         places[covered], shares[covered] = drawn[covered].clip(0), drawn[covered] >= 0
         return places, (shares / shares.sum(axis=1, keepdims=True)).astype(np.float32)

@@ -13,8 +13,9 @@ from roomprint.labeling.site import Site
 from roomprint.models.auto.blend import Blend
 from roomprint.models.auto.expert import Belief, Expert
 from roomprint.models.auto.motion import Motion
-from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert
-from roomprint.models.auto.summary import Summary, summarise_windows
+from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert, upgraded
+from roomprint.models.auto.summary import summarise_windows
+from roomprint.models.auto.surveyor import asking_device, find_surveyor
 from roomprint.models.base import Arrays, Locator, Prediction
 
 EXPERT_NAMES = ("fingerprints", "map")
@@ -39,6 +40,7 @@ class Auto(Locator):
     """The fingerprints, then the map where the survey has positions."""
     blend: Blend
     motion: Motion
+    surveyor: int
 
     def _fit(self, windows: Windows, place: Ints, site: Site) -> None:
         from threadpoolctl import threadpool_limits
@@ -52,16 +54,14 @@ class Auto(Locator):
             trainer = Trainer(reads, self.places, self.columns, site, self.reads, self.settings.seed)
             self.experts, self.blend, self.motion = trainer.train()
         self.notes += trainer.notes
-
-    def beliefs(self, window: Summary) -> list[Belief]:
-        return [expert.believe(window) for expert in self.experts]
+        self.surveyor = find_surveyor(reads)
 
     def answer(self, beliefs: list[Belief], size: int, walking: bool = False) -> Answer:
         misfits = [belief.misfit for belief in beliefs]
         for_place, for_position = self.blend.shares(misfits, size, WALKING_SHARE if walking else 1.0)
         chances = np.zeros(len(self.places))
         masses, points = [], []
-        for index, (expert, (states, chance, _)) in enumerate(zip(self.experts, beliefs, strict=True)):
+        for index, (expert, (states, chance, *_)) in enumerate(zip(self.experts, beliefs, strict=True)):
             likely = (chance >= NEGLIGIBLE * chance.max()).nonzero()[0]
             states, chance = states[likely], chance[likely]
             chances += for_place[index] * expert.place_chances(states, chance, len(chances))
@@ -78,17 +78,21 @@ class Auto(Locator):
         if self.places.scheme.cell_size and floor == floor:
             floors, which = np.unique(point[:, 2].round(), return_inverse=True)
             floor = floors[np.bincount(which, mass).argmax()]
-        return Answer(probabilities, position, floor, bool(min(misfits) <= self.blend.misfit_limit))
+        return Answer(probabilities, position, floor, self.blend.inside(min(misfits), beliefs[-1].doubts))
 
     def _predict(self, windows: Windows) -> Prediction:
         summary = summarise_windows(windows, self.columns)
-        sizes = enumerate(windows.sizes.tolist())
-        answers = [self.answer(self.beliefs(summary.take(row)), size) for row, size in sizes]
+        reads, answers = windows.reads, []
+        for row, (size, session) in enumerate(
+            zip(windows.sizes.tolist(), reads.session[windows.ends], strict=True)
+        ):
+            window, device = summary.take(row), asking_device(self.surveyor, reads.sessions[session].device)
+            answers.append(self.answer([expert.believe(window, device) for expert in self.experts], size))
         probabilities, position, floor, known = map(np.array, zip(*answers, strict=True))
         return Prediction(probabilities, position, floor, known & self._hears_surveyed_transmitters(windows))
 
     def arrays(self) -> Arrays:
-        parts = {"blend": self.blend, "motion": self.motion} | dict(
+        parts = {"blend": self.blend, "motion": self.motion, "surveyor": self.surveyor} | dict(
             zip(EXPERT_NAMES, self.experts, strict=False)
         )
         return {
@@ -96,6 +100,8 @@ class Auto(Locator):
         }
 
     def restore(self, arrays: Arrays) -> None:
+        arrays = upgraded(arrays)
+        self.surveyor = int(arrays["surveyor"])
         self.blend, self.motion = rebuild(Blend, "blend", arrays), rebuild(Motion, "motion", arrays)
         for part, usual in ((self.blend, Blend()), (self.motion, Motion())):
             shapes = ([array.shape for array in vars(each).values()] for each in (part, usual))

@@ -12,7 +12,6 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.summary import Summary
 
-RIDGE = 0.1
 SHARPNESS = 2.5
 FAINTEST_VOTE = 0.01
 
@@ -22,34 +21,41 @@ class Regression:
     spots: Floats
     """[transmitter, spot], unit columns."""
     coefficients: Floats
-    """[state, spot]."""
+    """[target, spot]."""
     sharpness: Floats
+    targets: Ints
+    """[state], whose votes it gets: on the map its own, and for a fingerprint those of its place."""
 
     @classmethod
-    def fit(cls, spots: Summary, nearness: Floats) -> Regression:
-        """`nearness` [spot, state] is the target: a bump around each spot."""
+    def fit(cls, strengths: Floats, nearness: Floats, targets: Ints, ridge: Floats | float) -> Regression:
+        """From `strengths` [spot, transmitter] to `nearness` [spot, target]. `ridge` discounts each spot."""
         from scipy.linalg import cho_factor, cho_solve
 
-        strengths = spots.strength
-        scanned = spots.scanned > 0
-        strengths = np.where(scanned, strengths, strengths.sum(axis=0) / np.maximum(scanned.sum(axis=0), 1))
         strengths = (strengths / (np.linalg.norm(strengths, axis=1, keepdims=True) + 1e-9)).astype(np.float32)
         distance = 1 - strengths @ strengths.T
         sharpness = np.float32(SHARPNESS / max(np.median(distance), 1e-3))
-        kernel = np.exp(-sharpness * distance) + np.float32(RIDGE) * np.eye(len(distance), dtype=np.float32)
+        kernel = np.exp(-sharpness * distance)
+        kernel[np.diag_indices_from(kernel)] += ridge
         coefficients = cho_solve(cho_factor(kernel), nearness)
         return cls(
-            np.ascontiguousarray(strengths.T), np.ascontiguousarray(coefficients.T), np.array(sharpness)
+            np.ascontiguousarray(strengths.T),
+            np.ascontiguousarray(coefficients.T),
+            np.array(sharpness),
+            targets,
         )
 
-    def votes(self, window: Summary, states: Ints) -> Floats:
-        """[state], the log of its share of the highest vote."""
+    def likeness(self, window: Summary) -> Floats:
+        """[spot], as a cosine over the transmitters that were scanned."""
         heard = window.heard.nonzero()[0]
         strengths = window.take(heard).strength
         likeness = strengths @ self.spots[heard] / (np.sqrt(strengths @ strengths) + np.float32(1e-9))
         if not window.scanned.all():
             likeness /= np.sqrt((window.scanned > 0) @ np.square(self.spots) + np.float32(1e-6))
-        kernel = np.exp(self.sharpness * (likeness - 1))
-        few = 3 * len(states) < len(self.coefficients)
-        votes = self.coefficients[states] @ kernel if few else (self.coefficients @ kernel)[states]
+        return likeness
+
+    def votes(self, likeness: Floats, states: Ints) -> Floats:
+        """[state], the log of its share of the highest vote."""
+        kernel, targets = np.exp(self.sharpness * (likeness - 1)), self.targets[states]
+        few = 3 * len(targets) < len(self.coefficients)
+        votes = self.coefficients[targets] @ kernel if few else (self.coefficients @ kernel)[targets]
         return np.log(np.maximum(votes / max(votes.max(), 1e-20), np.float32(FAINTEST_VOTE)))

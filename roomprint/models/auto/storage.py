@@ -9,6 +9,7 @@ from roomprint.core.fields import require
 from roomprint.models.auto.expert import Expert
 from roomprint.models.auto.field import Field
 from roomprint.models.auto.regression import Regression
+from roomprint.models.auto.surveyor import UNNAMED
 from roomprint.models.base import Arrays
 
 
@@ -19,10 +20,26 @@ def flatten(prefix: str, part: Any) -> Arrays:
     return {} if part is None else {prefix: np.asarray(part)}
 
 
+def upgraded(arrays: Arrays) -> Arrays:
+    """Model formats 1 and 2 lack these arrays, and with them answer as they always did."""
+    alone = np.ones(len(arrays["fingerprints.field.level"]), np.float32)
+    lacking: Arrays = {
+        "surveyor": np.array(UNNAMED),
+        "blend.doubt_limits": np.full(2, 1e9),
+        "fingerprints.field.independence": alone,
+        "map.field.independence": alone,
+    }
+    if "map.position" in arrays:
+        lacking["map.regression.targets"] = np.arange(len(arrays["map.position"]))
+    return lacking | arrays
+
+
 def rebuild(kind: Any, prefix: str, arrays: Arrays, **nested: Any) -> Any:
     own = {each.name: arrays[f"{prefix}.{each.name}"] for each in fields(kind) if each.name not in nested}
     for name, array in own.items():
-        require(array.dtype.kind == ("i" if name == "places" else "f"), "an array has the wrong type")
+        require(
+            array.dtype.kind == ("i" if name in ("places", "targets") else "f"), "an array has the wrong type"
+        )
         require((~np.isinf(array) if name == "position" else np.isfinite(array)).all(), "not a number")
     return kind(**own, **nested)
 
@@ -32,14 +49,23 @@ def rebuild_expert(prefix: str, arrays: Arrays, transmitters: int, places: int) 
     has_regression = f"{prefix}.regression.spots" in arrays
     regression = rebuild(Regression, f"{prefix}.regression", arrays) if has_regression else None
     expert = rebuild(Expert, prefix, arrays, field=field, regression=regression)
-    by_transmitter = [field.level, field.visit_variance, field.read_variance, field.read_bias]
-    by_state = [field.level.T, expert.position, expert.places, expert.shares, expert.log_prior]
+    by_transmitter = [field.level, field.visit_variance, *field.noise]
+    by_state = [
+        field.level.T[: len(expert.position)],
+        expert.position,
+        expert.places,
+        expert.shares,
+        expert.log_prior,
+    ]
     if regression:
         by_transmitter.append(regression.spots)
-        by_state.append(regression.coefficients)
+        by_state.append(regression.targets)
+        targets = regression.targets
+        require(0 <= targets.min() <= targets.max() < len(regression.coefficients), "a location has no votes")
     require(set(map(len, by_transmitter)) == {transmitters}, "its transmitters do not add up")
     require(len(set(map(len, by_state))) == 1, "its locations do not add up")
     require(0 <= expert.places.min() <= expert.places.max() < places, "a location lies in no place")
     require(0 <= field.rate.min() <= field.rate.max() <= 1, "an impossible detection rate")
+    require(0 < field.independence.min() <= field.independence.max() <= 1, "an impossible weight")
     require(field.visit_variance.min() > 0 and field.read_variance.min() > 0, "an impossible variance")
     return expert

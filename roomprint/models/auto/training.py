@@ -11,10 +11,16 @@ from roomprint.labeling.site import Site
 from roomprint.models.auto.blend import Blend
 from roomprint.models.auto.expert import Expert
 from roomprint.models.auto.field import ReadNoise
-from roomprint.models.auto.fingerprints import build_fingerprints, shrunk_mean, visit_variance
+from roomprint.models.auto.fingerprints import (
+    build_fingerprints,
+    place_regression,
+    shrunk_mean,
+    visit_variance,
+)
 from roomprint.models.auto.floor_plan import FloorPlan
 from roomprint.models.auto.motion import HISTORY_READS, Motion, change_scores
 from roomprint.models.auto.radio_map import FLOOR_AS_METRES, MapMaker
+from roomprint.models.auto.redundancy import independence
 from roomprint.models.auto.stays import Stays, cut_stays
 from roomprint.models.auto.summary import read_summaries, sum_by
 from roomprint.models.auto.validation import Examiner, Key, Sheet, join, place_folds, visit_folds
@@ -35,7 +41,8 @@ def _read_noise(reads: Reads, stay: Ints, stays: Stays, columns: Columns) -> Rea
         sum_by(column, each, len(columns))
         for each in (shortfall, shortfall**2, 1 - 1 / stays.summary.heard[cell])
     )
-    return ReadNoise(shrunk_mean(squares, freedom, USUAL_READ_DB**2), shrunk_mean(sums, freedom, 0.0))
+    variance, bias = shrunk_mean(squares, freedom, USUAL_READ_DB**2), shrunk_mean(sums, freedom, 0.0)
+    return ReadNoise(variance, bias, independence(stays.summary))
 
 
 def _known_positions(site: Site, columns: Columns, stays: Stays) -> Floats:
@@ -92,7 +99,10 @@ class Trainer:
 
     def _experts(self, stays: Stays) -> list[Expert]:
         prints = build_fingerprints(stays, self._visit_variance, self._noise)
-        return [prints, self._map_maker.draw(stays)] if self._map_maker else [prints]
+        if self._map_maker:
+            return [prints, self._map_maker.draw(stays)]
+        prints.regression = place_regression(stays, prints.field)
+        return [prints]
 
     def _motion(self, mostly_walked: bool) -> Motion:
         reads = self._reads

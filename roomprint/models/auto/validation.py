@@ -11,6 +11,7 @@ import numpy as np
 from roomprint.core.reads import Bools, Floats, Ints, Reads
 from roomprint.dataset.windows import Columns, Windows
 from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert, softmax
+from roomprint.models.auto.field import Device
 from roomprint.models.auto.stays import VISIT_FOLDS, Stays, group_rows
 from roomprint.models.auto.summary import Summary, summarise_windows
 
@@ -51,19 +52,21 @@ class Sheet(NamedTuple):
     """[question, state, 2]."""
     places: Ints
     shares: Floats
+    doubts: Floats
 
     @classmethod
     def fill(cls, expert: Expert, windows: Summary) -> Sheet:
         count = len(windows.heard)
         terms = np.zeros((count, len(USUAL_WEIGHTS), SHORTLIST), np.float32)
         states, misfit = np.full((count, SHORTLIST), -1), np.zeros((count, SHORTLIST), np.float32)
+        doubts = np.zeros((count, 2))
         for row in range(count):
-            match = expert.evidence(windows.take(row))
+            match, doubts[row] = expert.evidence(windows.take(row), Device())
             best = np.argsort(-(SHORTLIST_WEIGHTS @ match.terms))[:SHORTLIST]
             terms[row, :, : len(best)] = match.terms[:, best] - match.terms[:, best[:1]]
             states[row, : len(best)], misfit[row, : len(best)] = match.states[best], match.misfit[best]
         position = np.nan_to_num(expert.position[states, :2]).astype(np.float32)
-        return cls(terms, states >= 0, misfit, position, expert.places[states], expert.shares[states])
+        return cls(terms, states >= 0, misfit, position, expert.places[states], expert.shares[states], doubts)
 
     def chances(self, weights: Floats) -> Floats:
         return softmax(np.where(self.listed, weights.astype(np.float32) @ self.terms, -np.inf))

@@ -31,7 +31,7 @@ LEAST_CHANCE = 1e-3
 DISTANCE_WEIGHT = 2.0
 """How many nats an error of the usual size costs."""
 MAP_SPREADS = (0.4, 0.4, 0.4, 0.2, 0.2, 0.2, 0.4, 1.0, 5.0)
-FINGERPRINT_SPREADS = (*MAP_SPREADS[:-2], 0.01, 0.01)
+FINGERPRINT_SPREADS = (*MAP_SPREADS[:-2], 0.01, 1.0)
 """Their prior stays put: holding a visit out leaves its place fewer prints, which would give it away."""
 GATE_SPREAD, CALIBRATION_SPREAD = 3.0, 0.5
 UNNAMED_WEIGHT = 0.1
@@ -41,6 +41,8 @@ EXTREME_HANDICAP = np.array([1.02, 1.0, 1.02])
 """Half way is never far from the best, so near ties go to it."""
 FALSE_ALARM_PERCENT = 1.0
 AGEING_MARGIN = 1.1
+LEAST_DOUBT_LIMITS = (0.5, 2.0)
+"""A survey is too young to show ageing: with a third of its routers gone, windows pass lower limits."""
 
 
 def _fit(loss: Loss, usual: Any, spreads: Any, least: float = -np.inf) -> Floats:
@@ -125,6 +127,10 @@ def _likeness_to_use(key: Key, places: Places) -> Floats:
     return np.where(unnamed, UNNAMED_WEIGHT, np.where(key.revisit & ~spots_are_places, SAME_SPOT_WEIGHT, 1))
 
 
+def _seldom_passed(values: Floats) -> Floats:
+    return np.array(AGEING_MARGIN * np.percentile(values, 100 - FALSE_ALARM_PERCENT, axis=0))
+
+
 def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places) -> Blend:
     """Set each expert's weights, and give the blend."""
     if np.isnan(experts[0].position[:, 0]).any():
@@ -141,7 +147,8 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
     misfits = np.array([(chance * sheet.misfit).sum(axis=1) for sheet, chance in answered])
 
     blend = Blend(
-        misfit_limit=np.array(AGEING_MARGIN * np.percentile(misfits.min(axis=0), 100 - FALSE_ALARM_PERCENT))
+        misfit_limit=_seldom_passed(misfits.min(axis=0)),
+        doubt_limits=np.maximum(_seldom_passed(sheets[-1].doubts), LEAST_DOUBT_LIMITS),
     )
     if (key.place >= 0).sum() < MIN_QUESTIONS:
         return blend  # each place is one spot, seen once: no question was like those that users will ask

@@ -1,0 +1,29 @@
+"""One radio often sends several networks. They fade and drift together, so each must count for less."""
+
+import numpy as np
+
+from roomprint.core.reads import Floats
+from roomprint.models.auto.summary import Summary
+
+ALIKE_DB = 2.7
+"""Networks of one radio differ by less than this wherever both are heard, and different radios by more."""
+DOUBT_DB = 3.0
+"""Added to the difference at a single spot: two radios may well be equally loud there."""
+COMMON_SHARE = 0.5
+"""Of a network's error, the part that it has in common with the others of its radio."""
+MOST_COMPARED = 2000
+
+
+def independence(stays: Summary) -> Floats:
+    """[transmitter], 1 for a radio's only network. However many it has, they count as two at most."""
+    compared = np.argsort(-stays.rate.sum(axis=0), kind="stable")[:MOST_COMPARED]
+    part = stays.take((slice(None), compared))
+    rate, level = part.rate, np.where(part.heard > 0, part.level + 70, 0)  # near zero, for exact squares
+    shared, squares = rate.T @ rate + np.float32(1e-6), (rate * level**2).T @ rate
+    gap = (squares + squares.T - 2 * (rate * level).T @ (rate * level) + DOUBT_DB**2) / shared
+    overlap = shared / np.sqrt(np.outer(np.diag(shared), np.diag(shared)))
+    alike = overlap * np.exp(-np.square(np.minimum(gap / ALIKE_DB**2, 5)))
+    np.fill_diagonal(alike, 0)
+    shares = np.ones(stays.heard.shape[1], np.float32)
+    shares[compared] = 1 / (1 + COMMON_SHARE * alike.sum(axis=1))
+    return shares
