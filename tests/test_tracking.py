@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import roomprint
-from roomprint import Survey
+from roomprint import Reads, Survey
 from tests.scenes import ROOMS, recorded_by, small_home, walk
 
 ALL_AROUND = {f"ap{x},{y}": (x, y) for x in (0, 6, 12) for y in (0, 6, 12) if (x, y) != (6, 6)}
@@ -47,6 +47,21 @@ def test_tracking_is_steadier_at_rest_and_quicker_after_a_change():
     moved = walk([ROOMS["C1"]] * 60 + [ROOMS["C4"]] * 20)
     tracked, untracked = (rooms_along(model, moved, on).index("C4") - 60 for on in (True, False))
     assert 0 <= tracked < untracked
+
+
+def test_a_survey_made_strolling_about_each_room_does_not_slow_tracking():
+    rng, visits = np.random.default_rng(0), []
+    for room in list(ROOMS) * 2:
+        turns = ROOMS[room] + rng.uniform(-2.8, 2.8, (11, 2))
+        visit = walk(np.vstack([np.linspace(*leg, 12) for leg in pairwise(turns)]), len(visits), noise=4)
+        header = replace(visit.sessions[0], id=f"visit{len(visits)}")
+        visits.append(replace(visit, sessions=(header,), room=np.full(len(visit), room, object)))
+    model, path = roomprint.train(Survey(Reads.concat(visits))), 0.5 + 0.75 * laps(4, steps=40)
+    truth = np.array(list(ROOMS))[(path > 5) @ (1, 2)]
+    tracked, untracked = (
+        np.mean(rooms_along(model, walk(path, noise=4), on) != truth) for on in (True, False)
+    )
+    assert tracked < 1.3 * untracked
 
 
 def test_tracking_uses_the_time_that_really_passed():

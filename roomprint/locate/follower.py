@@ -20,6 +20,8 @@ FIRST_UNREST, MOST_UNREST = 0.5, 3.0
 WALKING_FROM, WALKING_UNTIL = 1.0, 0.8
 LOYALTY = 1.5
 """At rest, another place must be this many times likelier to take over."""
+LATEST_READS, CONTRADICTION = 5, 3.0
+"""Without a map, older reads go once these few make another place this many times likelier."""
 
 
 class Follower:
@@ -44,6 +46,8 @@ class Follower:
         history = self._history
         history.append(read, time)
         self._judge_motion()
+        if not self._filter and self._contradicted():
+            self._size = LATEST_READS
         size, walking = self._size, self._walking
         beliefs = [self._print_belief(min(size, WALKING_READS) if walking else size)]
         if self._filter:
@@ -59,6 +63,14 @@ class Follower:
     def _print_belief(self, size: int) -> Belief:
         device = self._gains.device
         return self._model.experts[0].believe(self._history.window(size).lowered(device.db), device)
+
+    def _contradicted(self) -> bool:
+        """Surveyors stroll about a room. Without positions that passes for rest, and then so would a walk."""
+        if self._size <= LATEST_READS or self._place is None:
+            return False
+        latest = self._print_belief(LATEST_READS)
+        chances = self._model.experts[0].place_chances(latest.states, latest.chance, len(self._model.places))
+        return bool(chances.max() > CONTRADICTION * chances[self._place])
 
     def _map_belief(self, walk: WalkFilter) -> Belief:
         expert, history = self._model.experts[1], self._history
