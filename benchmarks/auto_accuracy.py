@@ -21,6 +21,7 @@ from roomprint.models.base import Settings
 
 MOST_QUESTIONS = 1000
 STILL_VISITS = 80
+ROOM_SIDE_M, HOME_M, ZONE_SIDE_M = 3.0, 20.0, 25.0
 load = cache(Task.load)
 
 
@@ -83,6 +84,33 @@ def accuracy(folders):
         calibration = f"{calibration_error(ours):.3f}" if "wrong" in ours else ""
         unknown = f"{1 - ours.known.mean():.1%}"
         row(f"`{task.name}`", errors(ours), *map(errors, others), calibration, unknown, f"{seconds:.0f} s")
+
+
+def square_names(x, y, floor, side):
+    return np.array(
+        [f"{each}" for each in np.nan_to_num(np.column_stack([x // side, y // side, floor]))], object
+    )
+
+
+def rooms_only(folders):
+    """As `collect --room` surveys: no positions. Where a task has no rooms, squares stand in for them."""
+    heading("without positions", "rooms", "`auto`", "untracked", "`knn`", "`forest`", "calibration error")
+    for folder in folders:
+        task = load(folder)
+        reads, truth = task.survey.reads, task.truth.copy()
+        if "x" not in truth:
+            continue
+        if "room" not in truth:
+            side = ROOM_SIDE_M if np.ptp(reads.position) < HOME_M else ZONE_SIDE_M
+            reads = replace(reads, room=square_names(reads.x, reads.y, reads.floor, side))
+            truth["room"] = square_names(truth.x, truth.y, truth.get("floor", 0 * truth.x), side)
+        nowhere = np.full(len(reads), np.nan)
+        survey = Survey(replace(reads, x=nowhere, y=nowhere, floor=nowhere))
+        truth = truth.loc[truth.room.isin(reads.room), ["session", "time", "room"]]
+        models = [train(survey, name) for name in ("auto", "knn", "forest")]
+        ours = tracked(models[0], task.test, truth)
+        others = (errors(untracked(model, task.test, truth)) for model in models)
+        row(f"`{task.name}`", len(models[0].places), errors(ours), *others, f"{calibration_error(ours):.3f}")
 
 
 def a_third_gone(reads, rng):
@@ -212,7 +240,7 @@ def paper(_):
         row(known, *(f"{each(found):.1%}" for each in (np.mean, min, max)))
 
 
-PARTS = {part.__name__: part for part in (accuracy, robustness, outside, tracking, paper)}
+PARTS = {part.__name__: part for part in (accuracy, rooms_only, robustness, outside, tracking, paper)}
 
 
 @click.command(help=__doc__)
