@@ -236,6 +236,18 @@ def test_train_exports_a_network_and_refuses_other_models_before_training(cli, f
     assert onnxruntime.InferenceSession(tmp_path / "net.onnx").get_outputs()[0].shape[1] == 4
 
 
+@pytest.mark.parametrize("part", ["site.toml", "edits.jsonl", "sessions/*"])
+def test_no_output_takes_the_place_of_a_part_of_the_survey(cli, tmp_path, part):
+    survey = stored(small_home(visits=1), tmp_path)
+    (survey / "site.toml").write_text("")
+    cli("label", "discard", "last", "--survey", survey)
+    file = next(survey.glob(part))
+    before = file.read_bytes()
+    for command in (["train", "-o"], ["export", "-o", "-", "--transmitters"]):
+        assert "part of the survey" in cli(*command, file, "--survey", survey, status=1).stderr
+    assert file.read_bytes() == before
+
+
 def test_train_refuses_one_file_for_both_outputs(cli, fixtures, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     command = ["train", "--survey", fixtures, "--model", "mlp2", "-o", "model", "--onnx", tmp_path / "model"]

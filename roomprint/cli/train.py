@@ -22,10 +22,12 @@ from roomprint.models.registry import DEFAULT_MODEL, MODELS
 @settings_options
 def command(survey: Path, output: Path, model: str, onnx: Path | None, **settings: Any) -> None:
     """Learn the rooms of a survey."""
+    from roomprint.labeling.survey import check_outside
     from roomprint.models.base import Settings
     from roomprint.models.files import save_model
     from roomprint.models.training import train
 
+    check_outside(survey, output, onnx)
     if onnx:
         from roomprint.models.onnx_export import check_exportable, export_onnx
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from roomprint.core.errors import DamagedSessionError, RoomprintError
+from roomprint.core.files import AnyPath
 from roomprint.core.folder import SESSION_SUFFIX, SurveyFolder, session_name
 from roomprint.core.reads import LABEL_COLUMNS, Bools, Reads
 from roomprint.core.session_reader import load_session, load_sessions
-from roomprint.labeling.edit_log import Corrections, Edit, corrections_of
+from roomprint.labeling.edit_log import LOG_NAME, Corrections, Edit, corrections_of
 from roomprint.labeling.site import Site
 from roomprint.labeling.site_file import load_site
 from roomprint.labeling.site_match import matched_site
@@ -65,6 +66,15 @@ def _survey_around(path: Path) -> SurveyFolder:
     return (
         around if path.is_file() and around.sessions_folder == path.resolve().parent else SurveyFolder(path)
     )
+
+
+def check_outside(survey: AnyPath, *outputs: AnyPath | None) -> None:
+    """A command's output may lie in the survey's folder, but not in the place of what it was made from."""
+    folder = SurveyFolder(Path(survey).resolve())
+    parts = {folder.path, folder.site_file, folder.path / LOG_NAME, folder.sessions_folder}
+    for output in (Path(each) for each in outputs if each):
+        if output.resolve() in parts or output.resolve().parent == folder.sessions_folder:
+            raise RoomprintError(f"{output} is a part of the survey. Write to another file.")
 
 
 def no_sessions_error(survey: Path) -> RoomprintError:

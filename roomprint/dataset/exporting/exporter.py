@@ -12,7 +12,7 @@ from roomprint.dataset.exporting.long_table import anchor_table, long_table
 from roomprint.dataset.exporting.pseudonyms import KEY_NAME, Pseudonyms
 from roomprint.dataset.exporting.tensors import write_tensors
 from roomprint.dataset.windows import DEFAULT_READS, make_windows
-from roomprint.labeling.survey import load_survey
+from roomprint.labeling.survey import check_outside, load_survey
 
 SUFFIXES = (".csv", ".csv.gz", ".npz")
 GZIP_LEVEL = 4
@@ -38,7 +38,9 @@ def export_survey(
             f"Cannot tell what to write to {output}. End its name in {' or '.join(SUFFIXES)}."
         )
     key_file = Path(key) if key else Path(survey, KEY_NAME)
-    check_distinct(output if isinstance(output, str | os.PathLike) else None, transmitters, key_file)
+    output_file = output if isinstance(output, str | os.PathLike) else None
+    check_distinct(output_file, transmitters, key_file)
+    check_outside(survey, output_file, transmitters)
     loaded = load_survey(survey)
     table, anchors = loaded.reads, loaded.site.transmitters
     if transmitters and not anchors:
