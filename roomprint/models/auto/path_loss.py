@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.spatial.distance import cdist
 
 from roomprint.core.reads import Floats
@@ -46,9 +47,9 @@ def _first_guess(points: Floats, level: Floats, weight: Floats, known: Floats) -
     """Put each transmitter at the surveyed point from which its levels fall off best."""
     candidates = points[:: max(1, len(points) // CANDIDATES)]
     loss = -5 * USUAL_EXPONENT * np.log10(cdist(candidates, points, "sqeuclidean") + 4 * USUAL_HEIGHT_M**2)
-    total = weight.sum(axis=0) + 1e-9
-    at_1m = ((weight * level).sum(axis=0) - loss @ weight) / total
-    squares = loss**2 @ weight - 2 * loss @ (weight * level) - total * at_1m**2
+    total, heard, levels = weight.sum(axis=0) + 1e-9, csc_array(weight), csc_array(weight * level)
+    at_1m = (levels.sum(axis=0) - loss @ heard) / total
+    squares = loss**2 @ heard - 2 * loss @ levels - total * at_1m**2
     best = (squares + 0.1 * (at_1m - USUAL_DBM_AT_1M) ** 2).argmin(axis=0)
     guess = np.tile([0, 0, 0, USUAL_DBM_AT_1M, USUAL_EXPONENT, np.log(USUAL_HEIGHT_M)], (len(best), 1))
     guess[:, :3] = np.where(np.isnan(known), candidates[best], known)
