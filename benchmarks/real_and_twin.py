@@ -1,13 +1,19 @@
 """The real-against-simulated tables of docs/benchmark.md: `python -m benchmarks.real_and_twin [TASK...]`"""
 
-import sys
 import tempfile
 import time
+from dataclasses import replace
+
+import click
+import numpy as np
 
 from benchmarks.tasks import Task, task_folders
+from roomprint.benchmark.options import Options
 from roomprint.benchmark.report import findings, tables
 from roomprint.benchmark.results import Results
 from roomprint.benchmark.run import run_benchmark
+from roomprint.labeling.survey import Survey
+from roomprint.models.registry import MODELS
 
 
 def markdown(results: Results) -> str:
@@ -22,9 +28,21 @@ def markdown(results: Results) -> str:
     return "\n".join([*lines, "", f"{twin.topic} {twin.figure}. {twin.sentence}"])
 
 
-if __name__ == "__main__":
-    for folder in task_folders(sys.argv[1:] or ("minho-months", "tetam-walks")):
+@click.command(help=__doc__)
+@click.argument("tasks", nargs=-1)
+@click.option("--models", default=",".join(MODELS), show_default=True)
+@click.option("--rooms-only", is_flag=True, help="Drop the positions and the site, and keep the room labels.")
+@click.option("--jobs", type=int, help="Processes.  [default: every core]")
+def main(tasks: tuple[str, ...], models: str, rooms_only: bool, jobs: int | None) -> None:
+    for folder in task_folders(tasks or ("minho-months", "tetam-walks")):
         survey, started = Task.load(folder).survey, time.perf_counter()
+        if rooms_only:
+            nowhere = np.full(len(survey.reads), np.nan)
+            survey = Survey(replace(survey.reads, x=nowhere, y=nowhere))
         with tempfile.TemporaryDirectory() as out:
-            results = run_benchmark(survey, out)
+            results = run_benchmark(survey, out, Options(models=tuple(models.split(","))), jobs=jobs)
         print(f"{folder.name}, in {time.perf_counter() - started:.0f} s\n\n{markdown(results)}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -328,6 +328,16 @@ def test_without_positions_rooms_differ_in_the_way_that_they_were_measured_to(se
     assert np.corrcoef([(each - each.mean(axis=0)).ravel() for each in tables])[0, 1] > 0.97
 
 
+def test_without_positions_drawing_alike_rooms_together_does_not_make_them_fainter():
+    reads = without_positions(scenes.campus(rng(), rooms=100, visits=1, reads=5).reads)
+    # A phone for each half, so that the change is the default and much of the rooms' difference is noise.
+    sessions = tuple(replace(each, device="ab"[n % 2]) for n, each in enumerate(reads.sessions))
+    reads = replace(reads, sessions=sessions)
+    like = fit_twin(Survey(reads)).simulate_like(reads, rng())
+    assert like.dbm.mean() == pytest.approx(reads.dbm.mean(), abs=0.35)
+    assert len(like.dbm) == pytest.approx(len(reads.dbm), rel=0.025)
+
+
 def test_a_drawn_device_offset_is_not_added_to_what_that_device_measured():
     home = small_home(visits=1, positions=False)
     home = replace(home, sessions=tuple(replace(each, device=each.id) for each in home.sessions))

@@ -26,9 +26,10 @@ def match_survey(
 ) -> Shadowing:
     drawn = (trend + shadowing.db(evidence.points)).astype(np.float32)
     wanted = _hushed(drawn, evidence, shadowing.correction.T == 0, rng)
-    if not in_metres:
-        wanted = _as_measured(wanted, evidence)
-    _match_neighbours(wanted, evidence, in_metres)
+    if in_metres:
+        _match_neighbours(wanted, evidence, in_metres)
+    else:
+        wanted = _match_rooms(_as_measured(wanted, evidence), evidence)
     covariance = shadowing.roughness.covariance(cdist(evidence.points, evidence.points))
     covariance[np.diag_indices_from(covariance)] += JITTER_DB**2
     extra = solve(covariance, wanted - drawn, assume_a="pos", overwrite_a=True, check_finite=False)
@@ -53,6 +54,16 @@ def _as_measured(dbm: Floats, evidence: Evidence) -> Floats:
     heard, missed = ~np.isnan(evidence.dbm), evidence.silent > 0
     faint = np.minimum(dbm, evidence.threshold_dbm - evidence.threshold_db)
     return np.select([heard & ~missed, missed & ~heard], [evidence.dbm, faint], dbm).astype(np.float32)
+
+
+def _match_rooms(measured: Floats, evidence: Evidence) -> Floats:
+    """Drawing many rooms together flattens each transmitter's peak, so the site gets its loudness back."""
+    matched, lowest = measured.copy(), evidence.threshold_dbm - evidence.threshold_db
+    _match_neighbours(matched, evidence, in_metres=False)
+    before, after = (np.maximum(each - lowest, 0) for each in (measured, matched))
+    noise = np.where(np.isnan(evidence.dbm), 0, evidence.variance)
+    gain = np.sqrt(np.maximum(before**2 - noise, 0).sum() / (np.sum(after**2) + 1e-6))
+    return matched + after * max(gain - 1, 0)
 
 
 def _match_neighbours(dbm: Floats, evidence: Evidence, in_metres: bool) -> None:
