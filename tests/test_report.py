@@ -1,5 +1,6 @@
 import base64
 import html
+import io
 import json
 import os
 import re
@@ -13,6 +14,8 @@ import pytest
 from PIL import Image
 
 from roomprint.benchmark.options import Options
+from roomprint.benchmark.report.confusion import Confusion
+from roomprint.benchmark.report.drawing import report_style
 from roomprint.benchmark.report.findings import findings
 from roomprint.benchmark.results import Results
 from roomprint.benchmark.run import run_benchmark
@@ -124,6 +127,7 @@ def test_the_report_fits_a_phone_and_a_laptop_and_names_stay_text(out, tmp_path)
     assert all(name in text for name in NAMES)
     for words in ("on a new visit", "95% interval", "Shuffling overstates", "The twin differs", "vanished"):
         assert words in text
+    assert "with the transmitters' names" in text
     assert "This survey is emulated" in text and "real data" not in text.lower()
 
 
@@ -183,6 +187,16 @@ def test_a_twin_is_not_blamed_for_an_order_that_the_survey_cannot_show(out, lowe
         for n in range(4)
     ]
     assert f"{words} (correlation -1.00)" in findings(replace(results, rows=rows))[-1].sentence
+
+
+def test_mistakes_between_neighbours_do_not_hide_the_right_answers():
+    entries = [[room, (room + miss) % 400, 1] for room in range(400) for miss in (0, 1)]
+    with report_style():
+        uri = Confusion.of("", list(map(str, range(400))), list(range(400)), entries).picture("room").uri
+    svg = base64.b64decode(uri.partition(",")[2]).decode()
+    layers = [Image.open(io.BytesIO(base64.b64decode(each))) for each in re.findall('base64,([^"]*)"', svg)]
+    red, _, blue, opacity = np.asarray(layers[-1].convert("RGBA")).reshape(-1, 4).T.astype(int)
+    assert np.sum((blue > red + 50) & (opacity > 200)) > 400
 
 
 def test_400_rooms_stay_readable(tmp_path):

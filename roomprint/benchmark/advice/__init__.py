@@ -93,7 +93,7 @@ def _rooms_in_doubt(
         "alike",
         "Hard to tell apart: ",
         [f"{names[left]} and {names[right]}" for left, right in alike],
-        ". The two differ less than repeat visits do. Put a transmitter in one, or give both one name.",
+        ". Such a pair differs less than repeat visits do. Put a transmitter in one, or give both one name.",
     )
 
 

@@ -17,6 +17,7 @@ from roomprint.core.text import printable
 MAX_TABLE_ROOMS = 10
 MAX_NAMED_ROOMS = 26
 PAIRS_LISTED = 10
+SIDE_PT, LEAST_MISTAKE_PT, LEAST_RIGHT_PT = 230, 5, 2
 
 
 class Mixup(NamedTuple):
@@ -55,6 +56,10 @@ class Confusion:
     def is_small(self) -> bool:
         return len(self.names) <= MAX_TABLE_ROOMS
 
+    @property
+    def enlarges_mistakes(self) -> bool:
+        return SIDE_PT / len(self.names) < LEAST_MISTAKE_PT
+
     def grid(self) -> list[list[float]]:
         return coo_array((self.share, (self.truth, self.answer)), (len(self.names),) * 2).toarray().tolist()
 
@@ -83,9 +88,10 @@ class Confusion:
         axes.spines[:].set_visible(True)
         axes.grid()
         right = self.truth == self.answer
-        # Among hundreds of rooms a mistake would be a speck under the diagonal, so it is enlarged and on top.
-        for chosen, colour, least_side in ((right, OWN, 1.5), (~right, WRONG, 5)):
-            area = max(least_side, 230 / rooms) ** 2 * self.share[chosen]
+        # Among hundreds of rooms a mistake would be a speck, so it is enlarged. It goes under the diagonal,
+        # which mistakes between neighbours would hide.
+        for chosen, colour, least_side in ((~right, WRONG, LEAST_MISTAKE_PT), (right, OWN, LEAST_RIGHT_PT)):
+            area = max(least_side, SIDE_PT / rooms) ** 2 * self.share[chosen]
             at = self.answer[chosen], self.truth[chosen]
             axes.scatter(*at, area, colour, marker="s", lw=0, rasterized=rooms > MAX_NAMED_ROOMS)
         return finish(axes, f"{self.title}: {percent(self.count[right].sum() / self.count.sum())} right.")
