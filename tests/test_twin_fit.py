@@ -227,6 +227,17 @@ def test_recovers_hopping_between_channels_and_the_loss_of_one(truth):
     assert fit_twin(Survey(replace(reads, transmitters=wifi))).fading.hopping == 0
 
 
+def test_wifi_beside_ble_does_not_hop(truth):
+    radios = tuple(each._replace(radio=("ble", "wifi")[n % 2]) for n, each in enumerate(truth.transmitters))
+    fading = Fading((6.0,), unevenness=0, seconds=0, hopping=1.0)
+    reads = visit(replace(truth, transmitters=radios, fading=fading), points_of(truth, 0)[:1], reads=200)
+    levels = {"ble": [], "wifi": []}
+    for column, each in enumerate(reads.transmitters):
+        levels[each.radio].append(len(np.unique(reads.dbm[reads.transmitter == column])))
+    assert max(levels["ble"]) == 3
+    assert np.median(levels["wifi"]) > 10
+
+
 def test_finds_no_hopping_in_plain_fading_or_in_a_step(twin):
     assert (twin.fading.hopping, twin.receiver.in_nulls) == (0, 0)
     home = small_home(reads=80)

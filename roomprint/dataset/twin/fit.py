@@ -39,7 +39,7 @@ def fit_twin(survey: Survey, seed: int = 0) -> Twin:
     fading, depth, power, noise = fit_fading(links, step, notes)
     receiver, duty = fit_receiver(links, power, reads.dbm, step, notes)
     fading = fit_hopping(fading, reads, links, step)
-    receiver = fit_nulls(receiver, links, power, duty) if fading.hopping else receiver
+    receiver = fit_nulls(receiver, reads, links, power, duty) if fading.hopping else receiver
     spots = spots if spots.in_metres else laid_out_by_sound(spots, links, power)
 
     session = reads.session[links.first_read]

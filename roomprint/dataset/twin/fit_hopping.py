@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from roomprint.core.reads import Floats, Reads
-from roomprint.dataset.twin.hopping import CHANNELS
+from roomprint.dataset.twin.hopping import CHANNELS, may_hop
 from roomprint.dataset.twin.links import Links
 from roomprint.dataset.twin.parameters import Fading, Receiver
 
@@ -39,9 +39,9 @@ def fit_hopping(fading: Fading, reads: Reads, links: Links, step_db: float) -> F
     return replace(fading, hopping=float(share), hop_seconds=float(pause / min(hops_a_reading, 1)))
 
 
-def fit_nulls(receiver: Receiver, links: Links, power: Floats, duty: Floats) -> Receiver:
+def fit_nulls(receiver: Receiver, reads: Reads, links: Links, power: Floats, duty: Floats) -> Receiver:
     """A lost channel takes a third of a link's readings, so links' rates scatter by more than luck."""
-    long = links.scanned >= MIN_READINGS
+    long = may_hop(reads.transmitters)[links.transmitter] & (links.scanned >= MIN_READINGS)
     chance = np.minimum(receiver.chance(power) * duty[links.transmitter], 1)[long]
     if chance.min() == 1:
         return receiver
@@ -55,8 +55,8 @@ def fit_nulls(receiver: Receiver, links: Links, power: Floats, duty: Floats) -> 
 
 def _series(reads: Reads, links: Links, least_db: float) -> Iterator[tuple[Floats, Floats]]:
     """The levels and times of some long links that swing by that much."""
-    may_hop = np.array([each.radio != "wifi" for each in reads.transmitters])[links.transmitter]
-    telling = np.flatnonzero(may_hop & (links.heard >= MIN_READINGS) & (links.variance >= least_db**2))
+    hops = may_hop(reads.transmitters)[links.transmitter]
+    telling = np.flatnonzero(hops & (links.heard >= MIN_READINGS) & (links.variance >= least_db**2))
     ends = np.minimum(np.append(links.first_read[1:], len(reads)), links.first_read + MAX_READS)
     for link in telling[:: len(telling) // MAX_LINKS + 1]:
         stop = links.stop[link]

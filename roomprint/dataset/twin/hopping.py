@@ -6,14 +6,22 @@ heart, where noise of the same size would have taught it to generalise.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from roomprint.core.reads import Floats, Ints
+from roomprint.core.reads import Bools, Floats, Ints
+from roomprint.core.records import Transmitter
 from roomprint.dataset.twin.noise import Lingering
 
 CHANNELS = 3
 IRREGULARITY = 0.25
 """The deviation of the pace from one tick to the next, as a share of it: no two clocks keep step."""
+
+
+def may_hop(transmitters: Sequence[Transmitter]) -> Bools:
+    """[transmitter]. An imported table seldom says which radio it holds."""
+    return np.array([each.radio != "wifi" for each in transmitters], bool)
 
 
 class Hopping:

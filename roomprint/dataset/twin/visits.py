@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from roomprint.core.reads import Bools, Floats, Ints, Reads
-from roomprint.dataset.twin.hopping import CHANNELS, Hopping
+from roomprint.dataset.twin.hopping import CHANNELS, Hopping, may_hop
 from roomprint.dataset.twin.itinerary import Itinerary
 from roomprint.dataset.twin.noise import Lingering, Wandering, memory
 from roomprint.dataset.twin.occasions import OFF_DB
@@ -67,6 +67,7 @@ class _Listener:
         self._absence, self._luck = Lingering(count, rng), Lingering(count, rng)
         if twin.fading.hopping:
             self._hopping = Hopping(count, twin.fading.hop_seconds, rng)
+            self._hops = may_hop(twin.transmitters)
         if change.stray:
             self._nearby, self._stray = nearest_others(twin.spots.points), Wandering(NEARBY, rng)
 
@@ -89,8 +90,9 @@ class _Listener:
         if fading.hopping:
             kept = memory(self._moved[stays], MULTIPATH_M)
             level, channel_luck = self._hopping.next(self._elapsed[rows], kept, stay, columns)
-            swings = np.sqrt(1 - fading.hopping) * swings + np.sqrt(fading.hopping) * level
-            lost = np.minimum(receiver.in_nulls * (1 - chance), 1 / CHANNELS)
+            hops = self._hops[columns]
+            swings = np.sqrt(1 - fading.hopping * hops) * swings + np.sqrt(fading.hopping * hops) * level
+            lost = np.minimum(receiver.in_nulls * (1 - chance), 1 / CHANNELS) * hops
             chance = np.where(channel_luck < lost, 0, chance / (1 - lost))
         dbm = (power - power_above_mean(depth)).astype(np.float32)[stay] + depth[stay] * swings
         dbm = np.minimum((dbm / receiver.step_db).round() * receiver.step_db, STRONGEST_DBM)
