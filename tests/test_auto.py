@@ -9,8 +9,6 @@ from roomprint import Settings, Survey, make_windows, train
 from roomprint.core.reads import Reads
 from roomprint.dataset.twin.paper import PaperLayout
 from roomprint.labeling.site import Site
-from roomprint.models.auto.field import Device
-from roomprint.models.auto.summary import summarise_windows
 from tests.scenes import ROUTERS, recorded_by, small_home, with_guest_networks
 
 MORE_ROUTERS = ROUTERS | {"ap4": (5, -1), "ap5": (-1, 6), "ap6": (11, 4), "ap7": (5, 5), "ap8": (0, 11)}
@@ -160,18 +158,6 @@ def test_named_spots_visited_once_are_answered_from_their_fingerprints():
     model, later = train(Survey(reads.take(reads.sequence < 40))), reads.take(reads.sequence >= 40)
     prediction, _ = answers(model, later)
     assert np.abs(prediction.position - later.position[9::10]).mean() < 0.1
-
-
-def test_the_map_overrules_a_far_fingerprint_that_happens_to_match():
-    model = train(Survey(small_home(routers=MORE_ROUTERS)))
-    windows = make_windows(small_home(1, 10, seed=5, rooms={"C1": (2, 2)}, routers=MORE_ROUTERS), stride=10)
-    window = summarise_windows(windows, model.columns).take(0)
-    prints, radio_map = (expert.believe(window, Device()) for expert in model.experts)
-    in_c4 = model.experts[0].places[prints.states, 0] == model.places.names.index("C4")
-    misled = prints._replace(chance=0.3 * prints.chance + 0.7 * in_c4 / in_c4.sum(), misfit=1e-3)
-    answer = model.answer([misled, radio_map], 10)
-    assert model.places.names[answer.probabilities.argmax()] == "C1"
-    assert np.hypot(*(answer.position - windows.reads.position[0])) < 1.5
 
 
 def test_a_room_without_positions_can_still_be_the_answer():

@@ -14,8 +14,6 @@ UNCHECKED_GATE = (3.0, 3.0, 0.0)
 USUAL_CALIBRATION = (0.0, 0.8, 0.0)
 USUAL_MISFIT_LIMIT = 4.0
 UNCHECKED_DOUBT_LIMITS = (0.7, 10.0)
-VETO_POWER = 2
-LEAST_SPREAD_M = 0.1
 MEDIAN_STEPS = 4
 MEDIAN_SOFTENING_M = 0.05
 
@@ -33,23 +31,9 @@ def logistic(odds: Any) -> Any:
     return 0.5 + 0.5 * np.tanh(odds / 2)
 
 
-def _complex(position: Floats) -> Any:
-    return position[..., 0] + 1j * position[..., 1]
-
-
-def vetted(chance: Floats, position: Floats, map_chance: Floats, nodes: Floats) -> Floats:
-    """The fingerprints' chances, less for those far from where the map points: they match by accident."""
-    points = _complex(nodes)
-    centre = np.vecdot(map_chance, points)[..., None]
-    variance = np.vecdot(map_chance, np.square(np.abs(points - centre)))[..., None] + LEAST_SPREAD_M**2
-    away = np.square(np.abs(_complex(position) - centre)) / variance
-    chance = chance / (1 + np.where(away == away, away, 1)) ** VETO_POWER
-    return chance / chance.sum(axis=-1, keepdims=True)
-
-
 def mean_and_median(mass: Floats, position: Floats) -> tuple[Any, Any]:
     """As complex numbers. The median, of least expected distance, is found by Weiszfeld's steps."""
-    points = _complex(position)
+    points = position[..., 0] + 1j * position[..., 1]
     mean = median = np.vecdot(mass, points) / mass.sum(axis=-1)
     for _ in range(MEDIAN_STEPS):
         pull = mass / (np.abs(points - median[..., None]) + MEDIAN_SOFTENING_M)

@@ -10,7 +10,7 @@ from roomprint.core.fields import require
 from roomprint.core.reads import Floats, Ints
 from roomprint.dataset.windows import Windows
 from roomprint.labeling.site import Site
-from roomprint.models.auto.blend import Blend, vetted
+from roomprint.models.auto.blend import Blend
 from roomprint.models.auto.expert import Belief, Expert
 from roomprint.models.auto.motion import Motion
 from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert, upgraded
@@ -29,12 +29,6 @@ class Answer(NamedTuple):
     position: tuple[float, float]
     floor: float
     known: bool
-
-
-def _likely(belief: Belief) -> tuple[Ints, Floats]:
-    likely = (belief.chance >= NEGLIGIBLE * belief.chance.max()).nonzero()[0]
-    chance = belief.chance[likely]
-    return belief.states[likely], chance / chance.sum()
 
 
 class Auto(Locator):
@@ -65,16 +59,14 @@ class Auto(Locator):
     def answer(self, beliefs: list[Belief], size: int, walking: bool = False) -> Answer:
         misfits = [belief.misfit for belief in beliefs]
         for_place, for_position = self.blend.shares(misfits, size, WALKING_SHARE if walking else 1.0)
-        states, masses = map(list, zip(*map(_likely, beliefs), strict=True))
-        points = [
-            expert.position.take(each, axis=0) for expert, each in zip(self.experts, states, strict=True)
-        ]
-        if len(masses) > 1 and not walking:  # the filter is too sure of itself to hold a veto
-            masses[0] = vetted(masses[0], points[0], masses[1], points[1])
         chances = np.zeros(len(self.places))
-        for index, expert in enumerate(self.experts):
-            chances += for_place[index] * expert.place_chances(states[index], masses[index], len(chances))
-            masses[index] *= for_position[index]
+        masses, points = [], []
+        for index, (expert, (states, chance, *_)) in enumerate(zip(self.experts, beliefs, strict=True)):
+            likely = (chance >= NEGLIGIBLE * chance.max()).nonzero()[0]
+            states, chance = states[likely], chance[likely]
+            chances += for_place[index] * expert.place_chances(states, chance, len(chances))
+            masses.append(for_position[index] * chance)
+            points.append(expert.position.take(states, axis=0))
         probabilities = self.blend.calibrated(chances / chances.sum(), size)
         place = probabilities.argmax()
         mass, point = np.concatenate(masses), np.concatenate(points)

@@ -18,7 +18,6 @@ from roomprint.models.auto.blend import (
     gate_clues,
     logistic,
     mean_and_median,
-    vetted,
 )
 from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert
 from roomprint.models.auto.validation import Key, Sheet, pick
@@ -134,8 +133,7 @@ def _seldom_passed(values: Floats) -> Floats:
 
 def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places) -> Blend:
     """Set each expert's weights, and give the blend."""
-    all_placed = not np.isnan(experts[0].position[:, 0]).any()
-    if not all_placed:
+    if np.isnan(experts[0].position[:, 0]).any():
         key = key._replace(position=np.full_like(key.position, np.nan))
     # Cells made up for a survey of positions are no goal in themselves.
     goal = key._replace(place=np.full_like(key.place, -1)) if places.scheme.cell_size else key
@@ -156,9 +154,6 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
         return blend  # each place is one spot, seen once: no question was like those that users will ask
     weight = _likeness_to_use(key, places)[:, None]
     if len(experts) > 1:
-        (prints, chance), (nodes, map_chance) = answered
-        if all_placed:
-            answered[0] = prints, vetted(chance, prints.position, map_chance, nodes.position)
         clues = gate_clues(misfits, key.size)
         hits = np.array([(chance * sheet.hits(key.place)).sum(axis=1) for sheet, chance in answered])
         guesses = np.array([sheet.mean_position(chance) for sheet, chance in answered])
