@@ -49,6 +49,15 @@ def test_tracking_is_steadier_at_rest_and_quicker_after_a_change():
     assert 0 <= tracked < untracked
 
 
+def test_a_room_that_stays_slightly_likelier_takes_over_in_the_end():
+    model = roomprint.train(Survey(small_home(visits=4, positions=False)))
+    model.experts[0].weights *= 0.02  # as after a survey whose visits disagree
+    creeping = np.vstack([np.linspace((4.6, 2), (5.4, 2), 200), [(5.4, 2)] * 60])
+    reads = walk(creeping, noise=0)
+    tracked, untracked = (rooms_along(model, reads, on) for on in (True, False))
+    assert (tracked[0], tracked[-1]) == (untracked[0], untracked[-1]) == ("C1", "C2")
+
+
 def test_a_survey_made_strolling_about_each_room_does_not_slow_tracking():
     rng, visits = np.random.default_rng(0), []
     for room in list(ROOMS) * 2:

@@ -1,5 +1,6 @@
 """Tracking for `auto`: a window that grows at rest and shrinks at a change, and a filter while walking."""
 
+from roomprint.core.reads import Floats
 from roomprint.core.records import Read
 from roomprint.locate.gains import Gains
 from roomprint.locate.history import History
@@ -18,8 +19,8 @@ CATCH_UP_READS = HISTORY_READS - 1
 UNREST_READS = 8
 FIRST_UNREST, MOST_UNREST = 0.5, 3.0
 WALKING_FROM, WALKING_UNTIL = 1.0, 0.8
-LOYALTY = 1.5
-"""At rest, another place must be this many times likelier to take over."""
+LOYALTY, LOYAL_READS = 1.5, 8
+"""At rest, another place takes over once it is this many times likelier, or has led for this long."""
 LATEST_READS, CONTRADICTION = 5, 3.0
 """Without a map, older reads go once these few make another place this many times likelier."""
 
@@ -37,7 +38,7 @@ class Follower:
         self._gains.reset(asking_device(self._model.surveyor, device))
         if self._filter:
             self._filter.reset()
-        self._size = self._unfiltered = 0
+        self._size = self._unfiltered = self._outvoted = 0
         self._unrest, self._walking = FIRST_UNREST, False
         self._place: int | None = None
 
@@ -53,12 +54,15 @@ class Follower:
         if self._filter:
             beliefs.append(self._map_belief(self._filter))
         answer = self._model.answer(beliefs, size, walking)
-        chances, place = answer.probabilities, int(answer.probabilities.argmax())
-        resting = size > self._model.reads and not walking
-        if resting and self._place is not None and LOYALTY * chances[self._place] > chances[place]:
-            place = self._place
-        self._place = place
+        place = self._choose(answer.probabilities, resting=size > self._model.reads and not walking)
         return answer._replace(known=answer.known and not history.mostly_strangers(size)), place
+
+    def _choose(self, chances: Floats, resting: bool) -> int:
+        best, held = int(chances.argmax()), self._place
+        close = held is not None and held != best and LOYALTY * chances[held] > chances[best]
+        self._outvoted = self._outvoted + 1 if resting and close and self._outvoted < LOYAL_READS else 0
+        self._place = held if self._outvoted and held is not None else best
+        return self._place
 
     def _print_belief(self, size: int) -> Belief:
         device = self._gains.device
