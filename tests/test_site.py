@@ -84,17 +84,21 @@ def test_a_position_fits_an_address_that_a_session_spells_otherwise(tmp_path):
     assert load_survey(tmp_path).site.transmitters == {"AA_BB_CC_00_00_01": Anchor(1, 2)}
 
 
-def test_names_in_another_letter_case_than_the_sessions_are_pointed_out(cli, tmp_path):
-    first, *_ = SurveyFolder(tmp_path).add(home := small_home())
-    router = home.transmitters[0].id
-    text = f"[[rooms]]\nname = 'C1'\n[transmitters.{router}]\nx = 1\ny = 2\n"
+def test_names_in_another_letter_case_than_the_sessions_apply_to_them(cli, tmp_path):
+    first, *_ = SurveyFolder(tmp_path).add(small_home())
+    text = "[[rooms]]\nname = 'C1'\nfloor = 2\n[transmitters.ap0]\nx = 1\ny = 2\n"
     (tmp_path / "site.toml").write_text(text)
-    assert "spelling" not in cli("sessions", "--survey", tmp_path).stderr
+    clean = load_survey(tmp_path).site
     (tmp_path / "site.toml").write_text(text.swapcase())
-    for command in (["sessions"], ["train", "--model", "knn", "-o", tmp_path / "model"]):
-        said = cli(*command, "--survey", tmp_path).stderr
-        assert "'C1' for 'c1'" in said and f"{router!r} for {router.swapcase()!r}" in said
+    assert load_survey(tmp_path).site == clean
     assert "two rooms" in cli("collect", "--replay", first, "--room", "c1", "--survey", tmp_path).stderr
+
+
+def test_a_name_that_could_mean_two_rooms_is_pointed_out(cli, tmp_path):
+    SurveyFolder(tmp_path).add(small_home(rooms={"Hall": (2, 2), "hall": (8, 8)}))
+    (tmp_path / "site.toml").write_text("[[rooms]]\nname = 'HALL'\n")
+    for command in (["sessions"], ["train", "--model", "knn", "-o", tmp_path / "model"]):
+        assert "'HALL', and the sessions 'Hall' and 'hall'" in cli(*command, "--survey", tmp_path).stderr
 
 
 def test_a_picture_whose_name_no_file_can_have_is_missing(tmp_path, caplog):

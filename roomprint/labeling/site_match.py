@@ -1,7 +1,8 @@
-"""Fitting the names typed in `site.toml` to those in the sessions."""
+"""Fitting the names typed in `site.toml` to those in the sessions, which are never rewritten."""
 
 import logging
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from roomprint.core.addresses import normal_id
@@ -12,28 +13,34 @@ from roomprint.labeling.site import Site
 log = logging.getLogger(__name__)
 
 
-def _warn_of_near_misses(kind: str, typed: Collection[str], stored: Collection[str]) -> None:
-    undescribed = {folded(name): name for name in stored if name not in typed}
-    missed = [name for name in typed if name not in stored and folded(name) in undescribed]
-    if missed:
-        log.warning(
-            "site.toml describes a %s under another spelling than the sessions have. Write %s there.",
-            kind,
-            ", ".join(f"{undescribed[folded(name)]!r} for {name!r}" for name in missed),
-        )
+def _by_likeness(names: Iterable[str], kind: str) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[folded(normal_id(name) if kind == "transmitter" else name)].append(name)
+    return groups
+
+
+def _respellings(kind: str, typed: Collection[str], stored: Collection[str]) -> dict[str, str]:
+    """For each typed name that the sessions have in exactly one other spelling."""
+    undescribed, found = _by_likeness((name for name in stored if name not in typed), kind), {}
+    for likeness, names in _by_likeness((name for name in typed if name not in stored), kind).items():
+        if len(names) == len(meant := undescribed.get(likeness, [])) == 1:
+            found[names[0]] = meant[0]
+        elif meant:
+            spelt = (" and ".join(map(repr, sorted(each))) for each in (names, meant))
+            log.warning("site.toml has the %s %s, and the sessions %s. Spell them alike.", kind, *spelt)
+    return found
 
 
 def matched_site(site: Site, reads: Reads) -> Site:
-    """Sessions are never rewritten, so a position goes by the spelling that they give its address."""
     if site.rooms:
-        _warn_of_near_misses("room", [room.name for room in site.rooms], set(reads.room.tolist()))
-    if not site.transmitters:
-        return site
-    heard = dict.fromkeys(each.id for each in reads.transmitters)
-    spelling = {normal_id(name): name for name in heard if name not in site.transmitters}
-    anchors = {
-        name if name in heard else spelling.get(name, name): anchor
-        for name, anchor in site.transmitters.items()
-    }
-    _warn_of_near_misses("transmitter", anchors, heard)
-    return replace(site, transmitters=anchors)
+        names = _respellings("room", {room.name for room in site.rooms}, set(reads.room.tolist()))
+        site = replace(
+            site, rooms=tuple(replace(each, name=names.get(each.name, each.name)) for each in site.rooms)
+        )
+    if site.transmitters:
+        names = _respellings("transmitter", site.transmitters, {each.id for each in reads.transmitters})
+        site = replace(
+            site, transmitters={names.get(name, name): at for name, at in site.transmitters.items()}
+        )
+    return site
