@@ -138,8 +138,14 @@ def eight_lower(reads, rng):
     return replace(reads, dbm=reads.dbm - 8)
 
 
+def named(reads, device):
+    return replace(
+        reads, sessions=tuple(replace(each, device=each.device or device) for each in reads.sessions)
+    )
+
+
 def robustness(folders):
-    heading("rise in error, `auto` / `forest`", "a third gone", "new ones", "8 dB lower")
+    heading("rise in error, `auto` / `forest`", "a third gone", "new ones", "8 dB lower", "and named")
     for folder in folders:
         task, cells = load(folder), []
         truth = task.truth.iloc[:: 1 + len(task.truth) // MOST_QUESTIONS]
@@ -153,6 +159,9 @@ def robustness(folders):
             harmed = [harm(task.test, np.random.default_rng(seed)) for seed in range(draws)]
             after = [np.mean([model(each, truth)[measure].mean() for each in harmed]) for model in models]
             cells.append(" / ".join(map(form.format, after - before)))
+        model = train(Survey(named(task.survey.reads, "surveyor"), task.survey.site))
+        visitor = tracked(model, named(eight_lower(task.test, None), "visitor"), truth)
+        cells.append(form.format(visitor[measure].mean() - before[0]))
         row(f"`{task.name}`, {'points' if 'room' in truth else 'metres'}", *cells)
 
 
