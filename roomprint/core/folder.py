@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import hashlib
 import io
 import os
@@ -45,7 +44,7 @@ class SurveyFolder:
     def session_names(self) -> list[str]:
         """Of the session files, sorted. For thousands of them, names are far cheaper than paths."""
         names = os.listdir(self.sessions_folder) if self.sessions_folder.is_dir() else []  # noqa: PTH208
-        return sorted(fnmatch.filter(names, f"[!.]*{SESSION_SUFFIX}"))
+        return sorted(name for name in names if name.endswith(SESSION_SUFFIX) and name[0] != ".")
 
     def session_files(self) -> list[Path]:
         return [self.sessions_folder / name for name in self.session_names()]
