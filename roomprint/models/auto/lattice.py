@@ -50,7 +50,7 @@ def surroundings(nodes: Floats, scale: float) -> Floats:
     step = scale
     while True:
         points, distance = _nodes_around(nodes, nodes[0, :2], step, reach)
-        points = points[distance > gap]
+        points = points[(distance > gap) & (distance <= reach)]
         if len(points) <= MAX_SURROUNDING_NODES:
             return points
         step *= max(1.05, np.sqrt(len(points) / MAX_SURROUNDING_NODES))
