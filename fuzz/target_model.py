@@ -16,7 +16,7 @@ WALK = small_home(visits=1, reads=3, seed=1, missing=0.3)
 
 def seeds() -> list[bytes]:
     return [
-        file.read_bytes() for file in sorted(Path(__file__).parent.parent.glob("tests/formats/v1/*.model"))
+        file.read_bytes() for file in sorted(Path(__file__).parent.parent.glob("tests/formats/*/*.model"))
     ]
 
 
