@@ -5,6 +5,7 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.expert import Expert
 from roomprint.models.auto.field import Field, ReadNoise
+from roomprint.models.auto.pairs import USUAL_DBM, centred, compare_rows
 from roomprint.models.auto.regression import Regression
 from roomprint.models.auto.stays import Stays
 from roomprint.models.auto.summary import Summary, strength_of, sum_rows
@@ -65,12 +66,11 @@ def _lean_on_neighbours(level: Floats, rate: Floats, device: Ints, variance: Flo
     One short visit misses transmitters and catches fades that its neighbours know better. Other devices
     come first, so that a print says less about who took it.
     """
-    level = np.where(rate > 0, level + 70, 0).astype(np.float32)  # near zero, to keep the squares exact
-    shared = rate @ rate.T + np.float32(1e-3)
-    sums, squares = (rate * level) @ rate.T, (rate * level**2) @ rate.T
+    level = centred(level, rate)
+    shared, squares, overlap = compare_rows(level, rate, least_shared=1e-3)
+    sums = (rate * level) @ rate.T
     offset = (sums - sums.T) / shared
-    gap = (squares + squares.T - 2 * (rate * level) @ (rate * level).T) / shared - offset**2
-    overlap = shared / np.sqrt(np.outer(np.diag(shared), np.diag(shared)))
+    gap = squares / shared - offset**2
     distance = gap / variance.mean() + UNSHARED_COST * (1 - overlap)
     np.fill_diagonal(distance, np.inf)
     own = np.arange(len(level))[:, None]
@@ -81,7 +81,7 @@ def _lean_on_neighbours(level: Floats, rate: Floats, device: Ints, variance: Flo
     for other, share, shift in zip(near.T, weight.T, offset[own, near].T, strict=True):
         total_rate += share[:, None] * rate[other]
         total_level += share[:, None] * rate[other] * (level[other] + shift[:, None])
-    return total_level / (total_rate + np.float32(1e-20)) - 70, total_rate / (
+    return total_level / (total_rate + np.float32(1e-20)) + USUAL_DBM, total_rate / (
         1 + weight.sum(axis=1, keepdims=True)
     )
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from roomprint.core.reads import Floats
+from roomprint.models.auto.pairs import centred, compare_rows
 from roomprint.models.auto.summary import Summary
 
 ALIKE_DB = 2.7
@@ -18,10 +19,9 @@ def independence(stays: Summary) -> Floats:
     """[transmitter], 1 for a radio's only network. However many it has, they count as two at most."""
     compared = np.argsort(-stays.rate.sum(axis=0), kind="stable")[:MOST_COMPARED]
     part = stays.take((slice(None), compared))
-    rate, level = part.rate, np.where(part.heard > 0, part.level + 70, 0)  # near zero, for exact squares
-    shared, squares = rate.T @ rate + np.float32(1e-6), (rate * level**2).T @ rate
-    gap = (squares + squares.T - 2 * (rate * level).T @ (rate * level) + DOUBT_DB**2) / shared
-    overlap = shared / np.sqrt(np.outer(np.diag(shared), np.diag(shared)))
+    rate = part.rate.T
+    shared, squares, overlap = compare_rows(centred(part.level.T, rate), rate, least_shared=1e-6)
+    gap = (squares + DOUBT_DB**2) / shared
     alike = overlap * np.exp(-np.square(np.minimum(gap / ALIKE_DB**2, 5)))
     np.fill_diagonal(alike, 0)
     shares = np.ones(stays.heard.shape[1], np.float32)
