@@ -59,10 +59,12 @@ class Follower:
 
     def _choose(self, chances: Floats, resting: bool) -> int:
         best, held = int(chances.argmax()), self._place
-        close = held is not None and held != best and LOYALTY * chances[held] > chances[best]
-        self._outvoted = self._outvoted + 1 if resting and close and self._outvoted < LOYAL_READS else 0
-        self._place = held if self._outvoted and held is not None else best
-        return self._place
+        patient = resting and self._outvoted < LOYAL_READS
+        if patient and held is not None and held != best and LOYALTY * chances[held] > chances[best]:
+            self._outvoted += 1
+            return held
+        self._place, self._outvoted = best, 0
+        return best
 
     def _print_belief(self, size: int) -> Belief:
         device = self._gains.device

@@ -26,8 +26,7 @@ class Gains:
         self.reset(Device())
 
     def reset(self, device: Device) -> None:
-        self.device = device._replace(db=0.0)
-        self._chances = DEVICE_CHANCES[::-1] if device.foreign else DEVICE_CHANCES
+        self.device = device
         self._doubt = self._offset = self._seconds = 0.0
         self.drift_db, self._metres = np.zeros((2, len(self._field.level)), np.float32)
 
@@ -42,7 +41,8 @@ class Gains:
         self._doubt += (doubt - self._doubt) * elapsed / self._seconds
         noise = (ONE_SPOT_DB**2 + self._doubt) * (1 / (1 + self._seconds / FRESH_SPOT_S) + LASTING_SHARE)
         variance = DEVICE_SPREADS_DB**2 + noise
-        evidence = softmax(np.log(self._chances / np.sqrt(variance)) - 0.5 * self._offset**2 / variance)
+        chances = DEVICE_CHANCES[::-1] if self.device.foreign else DEVICE_CHANCES
+        evidence = softmax(np.log(chances / np.sqrt(variance)) - 0.5 * self._offset**2 / variance)
         self.device = self.device._replace(db=self._offset * float(evidence @ (1 - noise / variance)))
 
     def learn_drift(self, window: Summary, belief: Belief, metres: float) -> None:
