@@ -9,7 +9,7 @@ import click
 import numpy as np
 import pandas as pd
 
-from benchmarks.tasks import Task, last_reads, task_folders
+from benchmarks.tasks import Task, last_reads, task_folders, without_positions
 from roomprint import Survey, locate_replay, train
 from roomprint.core.reads import Reads
 from roomprint.core.records import Transmitter
@@ -104,8 +104,7 @@ def rooms_only(folders):
             side = ROOM_SIDE_M if np.ptp(reads.position) < HOME_M else ZONE_SIDE_M
             reads = replace(reads, room=square_names(reads.x, reads.y, reads.floor, side))
             truth["room"] = square_names(truth.x, truth.y, truth.get("floor", 0 * truth.x), side)
-        nowhere = np.full(len(reads), np.nan)
-        survey = Survey(replace(reads, x=nowhere, y=nowhere, floor=nowhere))
+        survey = without_positions(reads)
         truth = truth.loc[truth.room.isin(reads.room), ["session", "time", "room"]]
         models = [train(survey, name) for name in ("auto", "knn", "forest")]
         ours = tracked(models[0], task.test, truth)

@@ -2,17 +2,14 @@
 
 import tempfile
 import time
-from dataclasses import replace
 
 import click
-import numpy as np
 
-from benchmarks.tasks import Task, task_folders
+from benchmarks.tasks import Task, task_folders, without_positions
 from roomprint.benchmark.options import Options
 from roomprint.benchmark.report import findings, tables
 from roomprint.benchmark.results import Results
 from roomprint.benchmark.run import run_benchmark
-from roomprint.labeling.survey import Survey
 from roomprint.models.registry import MODELS
 
 
@@ -37,8 +34,7 @@ def main(tasks: tuple[str, ...], models: str, rooms_only: bool, jobs: int | None
     for folder in task_folders(tasks or ("minho-months", "tetam-walks")):
         survey, started = Task.load(folder).survey, time.perf_counter()
         if rooms_only:
-            nowhere = np.full(len(survey.reads), np.nan)
-            survey = Survey(replace(survey.reads, x=nowhere, y=nowhere))
+            survey = without_positions(survey.reads)
         with tempfile.TemporaryDirectory() as out:
             results = run_benchmark(survey, out, Options(models=tuple(models.split(","))), jobs=jobs)
         print(f"{folder.name}, in {time.perf_counter() - started:.0f} s\n\n{markdown(results)}\n", flush=True)

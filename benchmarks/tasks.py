@@ -22,6 +22,12 @@ def task_folders(names=()):
     return [folder / name for name in names] or sorted(folder.iterdir())
 
 
+def without_positions(reads):
+    """A survey of these reads as `collect --room` would give it: room labels, and no site."""
+    nowhere = np.full(len(reads), np.nan)
+    return Survey(replace(reads, x=nowhere, y=nowhere, floor=nowhere))
+
+
 def last_reads(reads, moments):
     """For each session and time in the frame, the last read up to then, or -1."""
     table = pd.DataFrame({"time": reads.time - CLOCK_SLACK_S, "read": np.arange(len(reads))})

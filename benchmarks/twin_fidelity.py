@@ -156,7 +156,7 @@ def markdown(task, measured, resamples):
 @click.command(help=__doc__)
 @click.option("--tasks", default=",".join(TASKS), show_default=True)
 @click.option("--models", default=",".join(MODELS), show_default=True)
-@click.option("--seeds", "--twins", default=5, show_default=True, help="Trainings and twins of each model.")
+@click.option("--seeds", default=5, show_default=True, help="Trainings and twins of each model.")
 @click.option("--max-steps", type=int, help="Training steps of each network, in place of its own bound.")
 def main(tasks, models, seeds, max_steps):
     for task in map(Task.load, task_folders(tasks.split(","))):
