@@ -30,3 +30,14 @@ def scans(survey):
 
 def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def importer(cli, tmp_path):
+    """A function that imports some text or bytes into its `survey`."""
+
+    def run(data, *flags, name="table.csv", status=0):
+        (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        return cli("import", tmp_path / name, "--survey", run.survey, *flags, status=status).output
+
+    run.survey = tmp_path / "survey"
+    return run
