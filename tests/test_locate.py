@@ -91,6 +91,15 @@ def test_room_names_stay_text(cli, tmp_path):
     assert json.loads(as_json.splitlines()[0])["room"] == STRANGE_NAME
 
 
+@pytest.mark.parametrize("room", ["unknown", "Unknown", "None", "unavailable", "unknown (room)"])
+def test_no_room_passes_for_the_lack_of_an_answer(cli, tmp_path, room):
+    survey = stored(small_home(rooms={room: (2, 2)}, positions=False), tmp_path / "s")
+    cli("train", "--survey", survey, "--model", "knn", "-o", tmp_path / "model")
+    once = "locate", tmp_path / "model", "--replay", survey, "--once"
+    assert cli(*once).stdout == f"{room} (room)\n"
+    assert json.loads(cli(*once, "--json").stdout)["room"] == room
+
+
 def test_a_room_name_that_the_pipe_cannot_carry_is_spelt_out(cli, tmp_path):
     survey = stored(small_home(rooms={"厨房": (2, 2)}, positions=False), tmp_path / "s")
     cli("train", "--survey", survey, "-o", tmp_path / "model")

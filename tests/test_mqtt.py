@@ -265,3 +265,12 @@ def test_urls():
     ):
         with pytest.raises(RoomprintError):
             parse_broker(url)
+
+
+def test_no_room_passes_for_a_state_of_home_assistant(broker):
+    broker.start()
+    with broker.watching() as client, MqttPublisher(broker.url) as mqtt:
+        for each in (estimate("None"), estimate("unknown"), estimate("unknown", known=False)):
+            mqtt.publish(each)
+        wait_for(lambda: client.last(ROOM) == "unknown")
+    assert client.heard[ROOM] == ["None (room)", "unknown (room)", "unknown"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from roomprint.models.base import Locator
 
 UNKNOWN = "unknown"
+NO_ANSWER = re.compile(rf"\s*({UNKNOWN}|unavailable|none)( \(room\))*\s*", re.IGNORECASE)
+"""Names that a script or Home Assistant would take for no room at all, and what `word` makes of them."""
 BATCH_WINDOWS = 256
 
 
@@ -38,7 +41,8 @@ class Estimate(NamedTuple):
         """The plain answer: the room, else the region, else the position."""
         if not self.known:
             return UNKNOWN
-        return " / ".join(filter(None, (self.room, self.region))) or f"{self.x},{self.y}"
+        name = " / ".join(filter(None, (self.room, self.region))) or f"{self.x},{self.y}"
+        return f"{name} (room)" if NO_ANSWER.fullmatch(name) else name
 
     def to_json(self) -> bytes:
         """In ASCII, so that any terminal and pipe can carry any room name."""
