@@ -13,7 +13,7 @@ from roomprint.labeling.site import Anchor, Site
 from roomprint.labeling.site_file import save_site
 from roomprint.labeling.survey import load_survey
 from tests.scenes import small_home
-from tests.tables import content
+from tests.tables import content, snapshot
 
 SECRETS = ("aa:bb:cc:00:00:0", "Smith family", "=cmd|calc", "annas-laptop")
 
@@ -53,6 +53,20 @@ def test_slow_scans_on_a_relative_clock_round_trip(cli, tmp_path):
     cli("export", "--survey", tmp_path / "one", "-o", table)
     cli("import", table, "--survey", tmp_path / "two")
     assert load_survey(tmp_path / "two").reads.time.tolist() == [0, 60, 120]
+
+
+def test_every_earlier_export_is_known_to_its_survey_whatever_was_edited_since(cli, survey, tmp_path):
+    edits = "rename =1+1 hall", "rename hall Hall", "trim last --first 1s", "restore last", "discard last"
+    exports = [tmp_path / f"{number}.csv" for number in range(len(edits))]
+    for export, edit in zip(exports, edits, strict=True):
+        cli("export", "--survey", survey, "-o", export)
+        cli("label", *edit.split(), "--survey", survey)
+    before = snapshot(survey)
+    for export in exports:
+        assert "already had 2" in cli("import", export, "--survey", survey).output
+    exports[1].write_text(exports[1].read_text().replace("hall", "Attic"))
+    assert "other labels" in cli("import", exports[1], "--survey", survey, status=1).output
+    assert snapshot(survey) == before
 
 
 def test_export_holds_the_labels_as_edited(cli, survey):

@@ -110,3 +110,13 @@ def corrections_of(survey: Path) -> dict[str, Corrections]:
             else:
                 state.setdefault(session, Corrections()).edits.append(edit)
     return {session: each for session, each in state.items() if each.discarded or each.edits}
+
+
+def histories_of(survey: Path) -> dict[str, list[list[Edit]]]:
+    """By session id, the relabels and cuts that were in force after each one was made."""
+    histories: dict[str, list[list[Edit]]] = {}
+    for edit in read_edits(survey):
+        for session in edit.sessions if edit.action not in ("discard", "restore") else ():
+            history = histories.setdefault(session, [[]])
+            history.append([] if edit.action == "reset" else [*history[-1], edit])
+    return histories

@@ -11,9 +11,12 @@ import orjson
 from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder, session_name
 from roomprint.core.moments import id_stamp
-from roomprint.core.reads import Reads
+from roomprint.core.reads import Reads, Texts
 from roomprint.core.session_reader import load_session
+from roomprint.core.text import folded
 from roomprint.dataset.importing.options import ImportOptions
+from roomprint.labeling.edit_log import histories_of
+from roomprint.labeling.survey import apply_edits
 
 NAMING_READS = 10
 
@@ -56,23 +59,30 @@ def _readings(session: Reads) -> tuple[list[str], bytes]:
     return ids.tolist(), (table[:, np.lexsort(table)] + 0.0).tobytes()
 
 
+def _same_names(ours: Texts, theirs: Texts) -> bool:
+    """Import gives a room the spelling that the survey has now, which a rename may have changed."""
+    differ = ours != theirs
+    return all(folded(one) == folded(other) for one, other in zip(ours[differ], theirs[differ], strict=True))
+
+
 def _same_labels(one: Reads, other: Reads) -> bool:
     if len(one) != len(other):
         return False
     ours, theirs = (np.column_stack([each.position, each.floor]) for each in (one, other))
-    names = (one.room == other.room) & (one.region == other.region)
-    return bool(names.all() and np.isclose(ours, theirs, rtol=0, atol=1e-5, equal_nan=True).all())
+    names = _same_names(one.room, other.room) and _same_names(one.region, other.region)
+    return bool(names and np.isclose(ours, theirs, rtol=0, atol=1e-5, equal_nan=True).all())
 
 
-def _check_same(source: str, new: Reads, holder: object, held: Reads) -> None:
-    name = new.sessions[0].id
-    if len(new.dbm) != len(held.dbm) or _readings(new) != _readings(held):
+def _check_same(source: str, new: Reads, holder: object, versions: Sequence[Reads]) -> None:
+    name, readings = new.sessions[0].id, _readings(new)
+    alike = [held for held in versions if len(new.dbm) == len(held.dbm) and readings == _readings(held)]
+    if not alike:
         raise RoomprintError(
             f"{source} has a session {name!r}, and {holder} has one of that id with other readings. "
             "Nothing was imported. If they are different visits, keep both with --prefix; if one is a longer "
             "copy, import it into a new --survey."
         )
-    if not _same_labels(new, held):
+    if not any(_same_labels(new, held) for held in alike):
         raise RoomprintError(
             f"{source} has a session {name!r}, and {holder} has its readings with other labels or reads. "
             "Nothing was imported. Change labels with `roomprint label`, or use another --survey."
@@ -80,8 +90,11 @@ def _check_same(source: str, new: Reads, holder: object, held: Reads) -> None:
 
 
 def unseen(tables: Sequence[tuple[str, Reads]], folder: SurveyFolder) -> list[Reads]:
-    """Without the sessions that the survey or an earlier table has. Others of a known id are refused."""
-    stored = set(folder.session_names())
+    """Without the sessions that the survey or an earlier table has. Others of a known id are refused.
+
+    The survey has a session as it was recorded and after each edit, since an export may date from any time.
+    """
+    stored, histories = set(folder.session_names()), histories_of(folder.path)
     earlier: dict[str, tuple[str, Reads, tuple[int, int]]] = {}
     kept = []
     for source, reads in tables:
@@ -89,13 +102,14 @@ def unseen(tables: Sequence[tuple[str, Reads]], folder: SurveyFolder) -> list[Re
         for index, (header, bounds) in enumerate(zip(reads.sessions, _bounds(reads), strict=True)):
             if header.id in earlier:
                 holder, table, rows = earlier[header.id]
-                held = table.take(np.arange(*rows))
+                versions = [table.take(np.arange(*rows))]
             elif stored and session_name(header.id) in stored:
-                holder, held = str(folder.path), load_session(folder.session_file(header.id))
+                holder, recorded = str(folder.path), load_session(folder.session_file(header.id))
+                versions = [apply_edits(recorded, edits) for edits in histories.get(header.id, [[]])]
             else:
                 earlier[header.id] = source, reads, bounds
                 continue
-            _check_same(source, reads.take(np.arange(*bounds)), holder, held)
+            _check_same(source, reads.take(np.arange(*bounds)), holder, versions)
             new[index] = False
         if new.any():
             kept.append(reads if new.all() else reads.take(new[reads.session]))
