@@ -134,6 +134,29 @@ def test_the_sessions_folder_is_not_taken_for_an_empty_survey(cli, write, survey
     assert f"the whole, {survey}." in cli("sessions", "--survey", survey / "sessions", status=1).output
 
 
+@pytest.mark.parametrize("inside", ["sessions", "sessions/new", "survey"])
+@pytest.mark.parametrize("command", ["import", "collect", "walk", "replay", "fetch", "simulate"])
+def test_no_survey_is_made_within_another_by_a_slip(cli, write, survey, fixtures, command, inside):
+    import_files(write("t.csv", TABLE), survey)
+    before = snapshot(survey)
+    arguments = {
+        "import": ["import", survey.parent / "t.csv"],
+        "collect": ["collect", "--room", "C1", "--backend", "none-such"],
+        "walk": ["collect"],
+        "replay": ["collect", "--replay", next(fixtures.glob("sessions/*"))],
+        "fetch": ["fetch", "tetam", "--from", survey.parent / "absent"],
+        "simulate": ["simulate", "--scene", "four-rooms", "--visits", 1, "--reads", 2],
+    }[command]
+    assert f"the whole, {survey}." in cli(*arguments, "--survey", survey / inside, status=1).output
+    assert snapshot(survey) == before
+
+
+def test_a_survey_may_lie_beside_a_site_file_or_deliberately_in_another(write, survey):
+    write("site.toml", "")
+    for path in (survey, survey / "second"):
+        assert import_files(write("t.csv", TABLE), path).sessions == 1
+
+
 def test_an_export_never_replaces_the_surveys_own_key(cli, write, survey):
     import_files(write("t.csv", TABLE), survey, write("a.csv", "transmitter,x,y\nb,1,2\n"))
     cli("export", "--survey", survey, "-o", "-", "--anonymize")

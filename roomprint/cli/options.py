@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from roomprint.core.folder import DEFAULT_SURVEY
 from roomprint.core.limits import MAX_WINDOW_READS
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -12,7 +13,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 survey_option = click.option(
     "--survey",
     type=click.Path(path_type=Path),
-    default="survey",
+    default=DEFAULT_SURVEY,
     envvar="ROOMPRINT_SURVEY",
     show_default=True,
     show_envvar=True,

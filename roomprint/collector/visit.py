@@ -33,8 +33,7 @@ def settle_labels(folder: SurveyFolder, labels: Labels | str) -> Labels:
         raise RoomprintError(f"A position is two numbers in metres, not {x} and {y}.")
     if floor is not None and not (abs(floor) <= MAX_FLOOR and floor == int(floor)):
         raise RoomprintError(f"A floor is a whole number from -{MAX_FLOOR} to {MAX_FLOOR}, not {floor}.")
-    if folder.path.exists() and not folder.path.is_dir():
-        raise RoomprintError(f"{folder.path} is a file. Give --survey a folder.")
+    folder.check_can_hold_sessions()
     if room is not None:
         room = resolve_room(folder.path, room)
     described = next((each for each in load_site(folder.site_file).rooms if each.name == room), None)
@@ -119,6 +118,7 @@ def rooms_to_walk(
 ) -> list[str]:
     """The typed rooms as the survey spells them, or else those that `site.toml` lists (on that floor)."""
     folder = SurveyFolder(survey)
+    folder.check_can_hold_sessions()
     known = existing_rooms(folder.path)
     rooms: list[str] = []
     for name in typed:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from roomprint.core.reads import Reads
 
 SESSION_SUFFIX = ".jsonl"
+DEFAULT_SURVEY = "survey"
+ORIGINAL_NAME = re.compile(r"-[0-9a-f]{10}\.\w+$")
 UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
 
 
@@ -51,6 +53,29 @@ class SurveyFolder:
 
     def session_file(self, session_id: str) -> Path:
         return self.sessions_folder / session_name(session_id)
+
+    def part_error(self) -> RoomprintError | None:
+        """For a path in a survey's sessions folder, and for the default as seen from within a survey."""
+        path = Path(os.path.realpath(self.path))
+        for part in (path, *path.parents):
+            whole = SurveyFolder(part.parent)
+            if part == whole.sessions_folder:
+                inside = whole.site_file.is_file() or whole._has_stored()
+            else:
+                inside = part == path and part.name == DEFAULT_SURVEY and whole._has_stored()
+            if inside:
+                return RoomprintError(f"{path} is inside a survey. Name the whole, {whole.path}.")
+        return None
+
+    def _has_stored(self) -> bool:
+        """Other programs also keep JSON lines in folders named sessions."""
+        return any(map(ORIGINAL_NAME.search, self.session_names()))
+
+    def check_can_hold_sessions(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise RoomprintError(f"{self.path} is a file. Give --survey a folder.")
+        if not self.sessions_folder.is_dir() and (error := self.part_error()):
+            raise error
 
     def _vacant_names(self, ids: Sequence[str]) -> dict[str, str]:
         names, stored = {each: session_name(each) for each in ids}, set(self.session_names())
@@ -79,6 +104,7 @@ class SurveyFolder:
     @contextmanager
     def adding(self, tables: Sequence[Reads]) -> Iterator[list[str]]:
         """Store the tables' sessions. If one fails, or the block does, the folder is left as it was."""
+        self.check_can_hold_sessions()
         names = self._vacant_names([header.id for table in tables for header in table.sessions])
         with ExitStack() as undo:
             for folder in reversed([self.sessions_folder, *self.sessions_folder.parents]):

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 from roomprint.core.errors import DamagedSessionError, RoomprintError
 from roomprint.core.files import AnyPath
-from roomprint.core.folder import SESSION_SUFFIX, SurveyFolder, session_name
+from roomprint.core.folder import ORIGINAL_NAME, SESSION_SUFFIX, SurveyFolder, session_name
 from roomprint.core.reads import LABEL_COLUMNS, Bools, Reads
 from roomprint.core.session_reader import load_session, load_sessions
 from roomprint.labeling.edit_log import LOG_NAME, Corrections, Edit, corrections_of
@@ -20,8 +19,6 @@ from roomprint.labeling.site_file import load_site
 from roomprint.labeling.site_match import matched_site
 
 log = logging.getLogger(__name__)
-
-ORIGINAL_NAME = re.compile(r"-[0-9a-f]{10}\.\w+$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +75,7 @@ def check_outside(survey: AnyPath, *outputs: AnyPath | None) -> None:
 
 
 def no_sessions_error(survey: Path) -> RoomprintError:
-    if SurveyFolder(survey.parent).sessions_folder == survey and SurveyFolder(survey.parent).session_names():
-        return RoomprintError(f"{survey} is a part of a survey. Name the whole, {survey.parent}.")
-    return RoomprintError(
+    return SurveyFolder(survey).part_error() or RoomprintError(
         f"{survey} holds no sessions. Record one with `collect --room NAME`, "
         "or name another survey with --survey."
     )

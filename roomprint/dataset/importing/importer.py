@@ -97,8 +97,7 @@ def import_files(
 ) -> Imported:
     """Add the files' sessions to a survey, and the positions in the table `transmitters` to its site."""
     folder, options = SurveyFolder(survey), options or ImportOptions()
-    if folder.path.exists() and not folder.path.is_dir():
-        raise RoomprintError(f"{folder.path} is a file. --survey names the folder to import into.")
+    folder.check_can_hold_sessions()
     if options.room is not None:
         options = replace(options, room=resolve_room(folder.path, options.room))
     anchors = read_anchors(Path(transmitters), options.encoding) if transmitters else {}

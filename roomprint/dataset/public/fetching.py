@@ -53,6 +53,7 @@ def fetch(
     if part not in (None, *PARTS):
         raise RoomprintError(f"There is no part {part!r}. Choose from: {', '.join(PARTS)}.")
     folder = SurveyFolder(survey)
+    folder.check_can_hold_sessions()
     _check_own_folder(folder, name)
     files = obtain(DATA_SETS[name], os.fspath(source) if source else None)
     converted = RECIPES[name](files, [part] if part else PARTS)
