@@ -40,6 +40,7 @@ ALIASES = {
 """Our column names, each with other names that files give it."""
 
 ROLE_OF = {name: role for role, others in ALIASES.items() for name in (role, *others.split())}
+NUMBER_ROLES = ("time", "rssi", "read", "x", "y", "z", "floor", "mhz", "session_interval")
 SAMPLE_ROWS = 100
 SEPARATORS = "\t;,| "
 NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")

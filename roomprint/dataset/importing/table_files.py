@@ -23,11 +23,11 @@ from roomprint.dataset.importing import headings
 from roomprint.dataset.importing.options import ImportOptions
 from roomprint.dataset.importing.table import MISSING, Table
 from roomprint.dataset.importing.text_files import Glance, check_unpacked_size, open_text
+from roomprint.dataset.importing.thousands import settle_thousands
 
 log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-NUMBER_ROLES = ("time", "rssi", "read", "x", "y", "z", "floor", "mhz", "session_interval")
 SPARE_COLUMNS = 8
 SUMMARY_ROWS = 4
 SUMMARY_WORDS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
@@ -60,7 +60,7 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
 
 
 def _cells(
-    source: str, opened: Opener, first: int, text_columns: list[int], usual_width: int, **layout: Any
+    source: str, opened: Opener, first: int, usual_width: int, text_columns: list[int], **layout: Any
 ) -> pd.DataFrame:
     """From row `first` on. Separators at the end of a row may begin after the rows that gave the width."""
     for width in (usual_width, usual_width + SPARE_COLUMNS):
@@ -68,7 +68,7 @@ def _cells(
             for _ in islice(csv.reader(file, delimiter=layout["sep"], skipinitialspace=True), first):
                 pass
             try:
-                return pd.read_csv(
+                cells = pd.read_csv(
                     file,
                     names=range(width),
                     index_col=False,
@@ -78,6 +78,8 @@ def _cells(
                     skip_blank_lines=False,
                     **layout,
                 )
+                cells.index += first + 1
+                return cells
             except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
                 cause = str(error).rpartition("C error: ")[2].strip()
     if long := re.search(r"in line (\d+), saw (\d+)", cause):
@@ -138,17 +140,11 @@ def _parse(source: str, opened: Opener, options: ImportOptions, glance: Glance) 
     names = {place: name for place, name in names.items() if not headings.is_ignored(name, options.ignore)}
     roles = headings.assign_roles(source, names, options.columns)
     decimal_comma = separator == ";" and any(re.fullmatch(r"-?\d+,\d+", cell) for row in rows for cell in row)
-    cells = _cells(
-        source,
-        opened,
-        first,
-        [place for role, place in roles.items() if role not in NUMBER_ROLES],
-        width,
-        sep=separator,
-        decimal=",."[not decimal_comma],
-        skipinitialspace=glance.padded or separator == " ",
+    decimal, padded = ",."[not decimal_comma], glance.padded or separator == " "
+    read = partial(
+        _cells, source, opened, first, width, sep=separator, decimal=decimal, skipinitialspace=padded
     )
-    cells.index += first + 1
+    cells = read([place for role, place in roles.items() if role not in headings.NUMBER_ROLES])
     table = Table(source, cells, names, units, roles, separator)
     fewest = min(map(len, rows[first:-1]), default=0)
     if glance.tail.strip(b"\0") and glance.tail.count(separator.encode()) < fewest - 1:
@@ -158,7 +154,7 @@ def _parse(source: str, opened: Opener, options: ImportOptions, glance: Glance) 
         table.check(column, np.asarray(table.texts(column) != ""), f"lies beyond the header. {MISFIT}")
     if header is not None and len(table) > 1:
         table = _without_repeated_header(table, rows[header])
-    return _without_summary(table)
+    return settle_thousands(_without_summary(table), rows[first:], decimal, options.time_unit, read)
 
 
 def read_table(path: Path, options: ImportOptions, glance: Glance = NO_GLANCE) -> Table:
