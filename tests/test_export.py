@@ -55,6 +55,14 @@ def test_slow_scans_on_a_relative_clock_round_trip(cli, tmp_path):
     assert load_survey(tmp_path / "two").reads.time.tolist() == [0, 60, 120]
 
 
+def test_a_long_list_of_channels_does_not_pass_for_columns(cli, tmp_path):
+    reads = replace(small_home(visits=1), channel_sets=(tuple(range(5180, 5900, 20)),))
+    SurveyFolder(tmp_path / "one").add(reads)
+    cli("export", "--survey", tmp_path / "one", "-o", tmp_path / "out.csv")
+    cli("import", tmp_path / "out.csv", "--survey", tmp_path / "two")
+    assert load_survey(tmp_path / "two").reads.channel_sets == reads.channel_sets
+
+
 def test_every_earlier_export_is_known_to_its_survey_whatever_was_edited_since(cli, survey, tmp_path):
     edits = "rename =1+1 hall", "rename hall Hall", "trim last --first 1s", "restore last", "discard last"
     exports = [tmp_path / f"{number}.csv" for number in range(len(edits))]

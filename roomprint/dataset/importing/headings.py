@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from roomprint.core.errors import RoomprintError
 from roomprint.dataset.cell_text import tidy
@@ -68,6 +68,13 @@ def split_sample(lines: Sequence[str]) -> tuple[str, list[Row]]:
         except csv.Error:
             return []
 
+    def heads(separator: str) -> bool:
+        return any(
+            sum(cell.strip(' "\n').casefold() in ROLE_OF for cell in line.split(separator, 20)) >= 3
+            and separator in below
+            for line, below in pairwise(lines[:5])
+        )
+
     def merit(separator: str) -> int:
         cells = Counter(chain.from_iterable(split[separator]))
         names = [cell for cell in cells if cell.casefold() in ROLE_OF]
@@ -75,8 +82,10 @@ def split_sample(lines: Sequence[str]) -> tuple[str, list[Row]]:
         return sum(cells[each] for each in names + _numbers(cells)) * (1 if separator == " " else 4)
 
     text = "".join(lines)
-    split = {separator: rows(separator) for separator in SEPARATORS if separator in text}
-    best = max(split, key=merit, default=",")
+    present = [separator for separator in SEPARATORS if separator in text]
+    # A header outweighs any count of numbers, since a cell may hold a long list of them between spaces.
+    split = {separator: rows(separator) for separator in [each for each in present if heads(each)] or present}
+    best = max(split, key=merit) if len(split) > 1 else next(iter(split), ",")
     return best, split.get(best) or rows(best)
 
 
