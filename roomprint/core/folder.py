@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from roomprint.core.reads import Reads
 
 SESSION_SUFFIX = ".jsonl"
-DEFAULT_SURVEY = "survey"
+DEFAULT_SURVEY, SESSIONS = "survey", "sessions"
 ORIGINAL_NAME = re.compile(r"-[0-9a-f]{10}\.\w+$")
 UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
 
@@ -41,7 +41,7 @@ class SurveyFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
         self.site_file = self.path / "site.toml"
-        self.sessions_folder = self.path / "sessions"
+        self.sessions_folder = self.path / SESSIONS
 
     def session_names(self) -> list[str]:
         """Of the session files, sorted. For thousands of them, names are far cheaper than paths."""
@@ -57,15 +57,13 @@ class SurveyFolder:
     def part_error(self) -> RoomprintError | None:
         """For a path in a survey's sessions folder, and for the default as seen from within a survey."""
         path = Path(os.path.realpath(self.path))
-        for part in (path, *path.parents):
-            whole = SurveyFolder(part.parent)
-            if part == whole.sessions_folder:
-                inside = whole.site_file.is_file() or whole._has_stored()
-            else:
-                inside = part == path and part.name == DEFAULT_SURVEY and whole._has_stored()
-            if inside:
-                return RoomprintError(f"{path} is inside a survey. Name the whole, {whole.path}.")
-        return None
+        holders = [SurveyFolder(each.parent) for each in (path, *path.parents) if each.name == SESSIONS]
+        around = [each for each in holders if each.site_file.is_file() or each._has_stored()]
+        if path.name == DEFAULT_SURVEY and (parent := SurveyFolder(path.parent))._has_stored():
+            around.append(parent)
+        if not around:
+            return None
+        return RoomprintError(f"{path} is inside a survey. Name the whole, {around[0].path}.")
 
     def _has_stored(self) -> bool:
         """Other programs also keep JSON lines in folders named sessions."""

@@ -23,7 +23,7 @@ def combined(size: int, *keys: Ints | Floats | None) -> Ints:
     """One code for each combination of the keys, in order of first appearance."""
     code = np.zeros(size, np.int64)
     for key in keys:
-        if key is not None:
+        if key is not None and (key != key[:1]).any():
             part, distinct = pd.factorize(key, use_na_sentinel=False)
             code = pd.factorize(code * len(distinct) + part)[0] if code.any() else part
     return code

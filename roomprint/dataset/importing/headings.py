@@ -90,7 +90,10 @@ def split_sample(lines: Sequence[str]) -> tuple[str, list[Row]]:
 
 
 def width_of(row: Row) -> int:
-    return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width
 
 
 def find_header(rows: Sequence[Row], expected: bool) -> tuple[int | None, int]:

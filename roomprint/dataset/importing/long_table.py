@@ -81,9 +81,10 @@ def long_readings(table: Table, options: ImportOptions) -> pd.DataFrame:
         wrong = np.array([not CHANNELS.fullmatch(each) for each in texts["scanned_mhz"].categories])
         problem = "is not a list of channels in MHz, such as 2412 2437."
         table.check(table.roles["scanned_mhz"], wrong[texts["scanned_mhz"].codes], problem)
-    readings = row_facts(table, options, rssi=to_dbm(table.source, values[named], options), **texts)
+    numbers = {"rssi": to_dbm(table.source, values[named], options)}
     if "mhz" in table.roles:
-        readings["mhz"] = table.parse_numbers(table.roles["mhz"])[0]
+        numbers["mhz"] = table.parse_numbers(table.roles["mhz"])[0]
+    readings = row_facts(table, options, **numbers, **texts)
     if "read" in table.roles and (read := pd.factorize(table.cells[table.roles["read"]])[0]).max() >= 0:
         table.check(table.roles["read"], read < 0, "names no read. Fill it in, or use --ignore.")
         readings["read"] = read

@@ -53,8 +53,10 @@ def _readings(path: Path, options: ImportOptions, parse: Callable[[Any], Scan], 
         return pd.DataFrame()
     facts = pd.DataFrame([each for each, _ in scans])
     if "time" in facts:
-        stream = pd.factorize(facts["device"])[0]
-        facts["time"] = unix_seconds(str(path), facts["time"].to_numpy(np.float64), stream, options, "ms")
+        times = facts["time"].to_numpy(np.float64)
+        facts["time"] = unix_seconds(
+            str(path), times, lambda: pd.factorize(facts["device"])[0], options, "ms"
+        )
     read = np.repeat(np.arange(len(scans)), [len(heard) for _, heard in scans])
     heard = pd.DataFrame([each for _, heard in scans for each in heard], columns=HEARD)
     heard["rssi"] = to_dbm(str(path), heard["rssi"].to_numpy(np.float64), options)

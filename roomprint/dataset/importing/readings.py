@@ -34,13 +34,13 @@ NO = ("false", "no", "0")
 class _Columns:
     def __init__(self, readings: pd.DataFrame) -> None:
         self.readings = readings
+        self._arrays: dict[Any, Any] = {name: column.array for name, column in readings.items()}
 
     def values(self, name: str) -> Any:
         """Numbers, or the codes of text; None if there is no such column."""
-        if name not in self.readings:
+        if (column := self._arrays.get(name)) is None:
             return None
-        column = self.readings[name]
-        return column.array.codes if column.dtype == "category" else column.to_numpy()
+        return column.codes if isinstance(column, pd.Categorical) else np.asarray(column)
 
     def key(self, *names: str) -> Ints:
         return combined(len(self.readings), *map(self.values, names))
@@ -48,7 +48,7 @@ class _Columns:
     def texts(self, name: str, rows: Ints) -> Texts:
         if name not in self.readings:
             return np.full(len(rows), "", object)
-        return self.readings[name].array.categories.to_numpy(object)[self.values(name)[rows]]
+        return np.asarray(self._arrays[name].categories, object)[self.values(name)[rows]]
 
     def numbers(self, name: str, rows: Ints) -> Any:
         return self.values(name)[rows] if name in self.readings else np.full(len(rows), np.nan)

@@ -49,6 +49,6 @@ def row_facts(table: Table, options: ImportOptions, **columns: Any) -> pd.DataFr
     if "session_interval" in table.roles:
         interval = columns["session_interval"] = table.numbers(column := table.roles["session_interval"])
         table.check(column, (interval <= 0) | (interval > 86_400), "is not an interval in seconds.")
-    if (times := table_times(table, stream_of(columns, len(table)), options)) is not None:
+    if (times := table_times(table, lambda: stream_of(columns, len(table)), options)) is not None:
         columns["time"] = times
     return pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)

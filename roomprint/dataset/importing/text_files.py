@@ -18,7 +18,8 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.limits import MAX_LINE_BYTES, MAX_UNPACKED_BYTES
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**16
+"""Small enough for memory to be reused, since fresh pages cost more than the pass itself."""
 
 
 @contextmanager
@@ -44,11 +45,12 @@ class Glance(NamedTuple):
     """False if no cell can begin with a space, in which case pandas has a much faster way to parse."""
 
 
-def _may_be_padded(chunk: bytes) -> bool:
+def _may_be_padded(before: bytes, chunk: bytes) -> bool:
+    """`before` is the start of the line that the chunk continues."""
     if b" " not in chunk:
         return False
-    codes = np.frombuffer(chunk, np.uint8)
-    return chunk.startswith(b" ") or not codes[np.flatnonzero(codes == ord(" ")) - 1].tobytes().isalnum()
+    codes = np.frombuffer((before[-1:] or b"\n") + chunk, np.uint8)
+    return not codes.take(np.flatnonzero(codes[1:] == ord(" "))).tobytes().isalnum()
 
 
 def check_limits(path: Path) -> Glance:
@@ -65,8 +67,8 @@ def check_limits(path: Path) -> Glance:
                     f"{path} has a line longer than the limit of {MAX_LINE_BYTES // 2**20} MiB. "
                     "It should hold a reading or a scan on each line."
                 )
+            padded = padded or _may_be_padded(tail, chunk)
             tail = chunk[chunk.rfind(end) + 1 :] if end in chunk else tail + chunk
-            padded = padded or _may_be_padded(chunk)
     return Glance(tail, padded)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import pandas as pd
 
@@ -79,16 +79,23 @@ def settle_thousands(
     as_text: Callable[[list[int]], pd.DataFrame],
 ) -> Table:
     """`table` was parsed with the mark `decimal`. `rows` are its first few; `as_text` reads columns anew."""
-    sample, dtypes = _sampled(table, rows), table.cells.dtypes
+    places = {role: table.roles[role] for role in MEASURES + WHOLE_NUMBERS if role in table.roles}
+    kinds = [each.kind for each in table.cells.dtypes]
+    if (
+        table.separator == ","
+        and "," not in "".join(chain(*rows))
+        and all(kinds[each] != "O" for each in places.values())
+    ):
+        return table  # the usual file, spared the search below
+    sample = _sampled(table, rows)
     marks = {place: _decimal_marks(cells) for place, cells in sample.items()}
     in_file = set().union(*marks.values()) or ({"."} if table.separator == "," else set())
 
     def in_doubt(place: int) -> bool:
-        if dtypes[place].kind == "f":
+        if kinds[place] == "f":
             return decimal not in (in_file if table.separator == "," else marks.get(place, ()))
-        return dtypes[place].kind == "O" and not any(map(CLOCK_OR_DATE.search, sample.get(place, ())))
+        return kinds[place] == "O" and not any(map(CLOCK_OR_DATE.search, sample.get(place, ())))
 
-    places = {role: table.roles[role] for role in MEASURES + WHOLE_NUMBERS if role in table.roles}
     if not (places := {role: place for role, place in places.items() if in_doubt(place)}):
         return table
     texts, cells = as_text(list(places.values())).loc[table.cells.index], table.cells.copy(deep=False)

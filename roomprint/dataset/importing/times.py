@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +29,9 @@ HALF_DAY = re.compile(r"(.*\d)(\s*)[ap]m", re.IGNORECASE)
 SHORT_YEAR = re.compile(r"(\d\d?([-./])\w{1,3}\2)(\d\d,?\s.*)")
 UNIT_NAMES = {"sec": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms", "\u03bcs": "us"}
 
+Stream = Callable[[], Ints]
+"""Gives codes that are equal for rows that repeat one measurement. Only a relative clock needs them."""
+
 
 def repeat_steps(values: Floats, stream: Ints) -> Floats:
     """A sample of the steps between neighbouring values of one stream."""
@@ -36,14 +40,14 @@ def repeat_steps(values: Floats, stream: Ints) -> Floats:
     return np.diff(values[order])[np.diff(stream[order]) == 0]
 
 
-def _unit(source: str, values: Floats, stream: Ints, stated: str) -> str:
+def _unit(source: str, values: Floats, stream: Stream, stated: str) -> str:
     low, high = values.min(), values.max()
     for unit, seconds in SECONDS_PER.items():
         if PLAUSIBLE_UNIX_SECONDS[0] <= low * seconds <= high * seconds < PLAUSIBLE_UNIX_SECONDS[1]:
             return unit
     if (stated := UNIT_NAMES.get(stated, stated)) in SECONDS_PER:
         return stated
-    steps = repeat_steps(values, stream)
+    steps = repeat_steps(values, stream())
     step = np.median(steps[steps > 0]) if steps.any() else None
     if PLAUSIBLE_EXCEL_DAYS[0] <= low <= high < PLAUSIBLE_EXCEL_DAYS[1] and step and step < 0.01:
         return "excel"
@@ -56,9 +60,8 @@ def _unit(source: str, values: Floats, stream: Ints, stated: str) -> str:
 
 
 def unix_seconds(
-    source: str, values: Floats, stream: Ints, options: ImportOptions, stated: str = ""
+    source: str, values: Floats, stream: Stream, options: ImportOptions, stated: str = ""
 ) -> Floats:
-    """`stream` is equal for rows that repeat one measurement, such as one transmitter in one session."""
     unit = options.time_unit or _unit(source, values, stream, stated)
     seconds = (values - EXCEL_DAYS_TO_1970) * DAY_S if unit == "excel" else values * SECONDS_PER[unit]
     if not -MAX_UNIX_SECONDS < seconds.min() <= seconds.max() < MAX_UNIX_SECONDS:
@@ -142,12 +145,17 @@ def _stated_unit(table: Table, column: int) -> str:
     return str(units[0]).casefold()
 
 
-def table_times(table: Table, stream: Ints, options: ImportOptions) -> Floats | None:
+def _is_mostly_text(table: Table, column: int) -> bool:
+    if table.cells[column].dtype.kind in "iuf":
+        return False
+    return bool(replace(table, cells=table.cells[:100]).parse_numbers(column)[1].mean() > 0.5)
+
+
+def table_times(table: Table, stream: Stream, options: ImportOptions) -> Floats | None:
     column = table.roles.get("time", table.roles.get("date"))
     if column is None:
         return None
-    sample = replace(table, cells=table.cells[:100])
-    if options.time_format or sample.parse_numbers(column)[1].mean() > 0.5:
+    if options.time_format or _is_mostly_text(table, column):
         return _text_times(table, column, options)
     values = table.numbers(column)
     if np.isnan(values).all():
