@@ -159,8 +159,8 @@ class Reads:
         return np.column_stack([self.x, self.y])
 
     def take(self, rows: Ints | Bools) -> Reads:
-        """Some reads, in ascending order, with only the sessions and transmitters that they use."""
-        chosen: Any = np.flatnonzero(rows) if rows.dtype == bool else rows
+        """Some reads, in the table's order, with only the sessions and transmitters that they use."""
+        chosen: Any = np.flatnonzero(rows) if rows.dtype == bool else np.sort(rows)
         entries, counts = gather(self.offsets, chosen)
         columns = {name: getattr(self, name)[chosen] for name in READ_COLUMNS}
         columns |= {name: getattr(self, name)[entries] for name in READING_COLUMNS}
