@@ -10,6 +10,7 @@ import pytest
 
 from roomprint.core import folder
 from roomprint.dataset.importing.importer import import_files
+from roomprint.dataset.importing.options import ImportOptions
 from roomprint.labeling.site import Anchor
 from roomprint.labeling.survey import load_survey
 from tests.captures import beacon, write_capture
@@ -155,6 +156,17 @@ def test_a_survey_may_lie_beside_a_site_file_or_deliberately_in_another(write, s
     write("site.toml", "")
     for path in (survey, survey / "second"):
         assert import_files(write("t.csv", TABLE), path).sessions == 1
+
+
+@pytest.mark.parametrize("part", ["", "sessions"])
+def test_a_survey_is_not_taken_for_a_damaged_whereami_folder(cli, fixtures, survey, part):
+    assert "roomprint export" in cli("import", fixtures / part, "--survey", survey, status=1).output
+
+
+def test_options_take_one_text_as_their_flags_do(write, survey):
+    options = ImportOptions(header="time,transmitter,rssi,extra,x,y", ignore="extra")
+    import_files(write("t.csv", "1,a,-50,7,2,3\n"), survey, options=options)
+    assert load_survey(survey).reads.position.tolist() == [[2, 3]]
 
 
 def test_an_export_never_replaces_the_surveys_own_key(cli, write, survey):

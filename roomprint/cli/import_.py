@@ -72,5 +72,5 @@ def command(
         raise click.UsageError("Name a file to import.")
     from roomprint.dataset.importing.importer import import_files
 
-    options = ImportOptions(header=header.split(",") if header else (), **flags)
+    options = ImportOptions(header=header or (), **flags)
     click.echo(import_files(files, survey, transmitters, options))

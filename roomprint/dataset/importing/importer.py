@@ -58,6 +58,8 @@ def _read(path: Path, options: ImportOptions, spellings: Spellings) -> tuple[lis
     if not (path.is_dir() or path.is_file()):
         raise RoomprintError(f"{path} is a pipe or a device. Save what it gives as a file, and import that.")
     if path.is_dir():
+        if SurveyFolder(path).session_names() or SurveyFolder(path).part_error():
+            raise RoomprintError(f"{path} belongs to a survey. Import what `roomprint export` makes of it.")
         if options.format not in (None, "whereami"):
             raise RoomprintError(f"{path} is a folder. Name the files in it.")
         options = replace(options, format="whereami")

@@ -51,6 +51,10 @@ class ImportOptions:
     interval: float = DEFAULT_INTERVAL_S
 
     def __post_init__(self) -> None:
+        if isinstance(self.ignore, str):  # or each of its letters would name a column
+            object.__setattr__(self, "ignore", [self.ignore])
+        if isinstance(self.header, str):
+            object.__setattr__(self, "header", self.header.split(",") if self.header else ())
         for name, choices in (("format", FORMATS), ("scale", SCALES), ("time_unit", TIME_UNITS)):
             if (value := getattr(self, name)) not in (None, *choices):
                 raise RoomprintError(f"There is no {name} {value!r}. Choose from: {', '.join(choices)}.")
