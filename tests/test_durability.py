@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import shutil
+import subprocess
 import sys
 
 import pytest
@@ -13,6 +15,7 @@ from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.syncing import MANY_FILES
 from tests.radio_doubles import FakeTime, Scripted
+from tests.tables import snapshot
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="follows Linux's system calls")
 
@@ -87,6 +90,29 @@ def test_visits_edits_exports_and_models_survive_too(cli, disk, fixtures):
     ):
         cli(*command, "--survey", disk.root / "survey")
         assert disk.at_risk() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "target"),
+    [
+        ("label relabel 20270102-1537 20270102-1539 20270102-1541 --room Hall", "survey/edits.jsonl"),
+        ("export -o out.csv", "out.csv"),
+        ("import table.csv", "survey"),
+    ],
+)
+def test_a_full_disk_changes_nothing_and_the_error_names_the_target(cli, fixtures, tmp_path, command, target):
+    cli("label", "discard", "last", "--survey", shutil.copytree(fixtures, tmp_path / "survey"))
+    table(tmp_path, 1).write_text(
+        "time,transmitter,rssi\n" + "".join(f"{tick},a,-50\n" for tick in range(20))
+    )
+    before = snapshot(tmp_path)
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))"
+    script = f"{limit}; from roomprint.cli import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script, *command.split()], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert snapshot(tmp_path) == before
+    assert done.stderr == f"Error: {target}: File too large.\n"
 
 
 def test_a_read_is_flushed_within_a_second_though_silence_follows(disk, monkeypatch):

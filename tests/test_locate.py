@@ -138,6 +138,19 @@ def test_no_state_passes_between_sessions(model):
     assert together[len(first) :] == list(roomprint.locate_replay(model, second))
 
 
+def test_shuffled_rows_are_taken_in_time_order(model):
+    reads = small_home(visits=1, seed=5)
+    shuffled = reads.take(np.random.default_rng(0).permutation(len(reads)))
+    assert list(roomprint.locate_replay(model, shuffled)) == list(roomprint.locate_replay(model, reads))
+
+
+def test_a_missing_package_is_named(cli, fixtures, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "roomprint.models.networks.locators", raising=False)
+    command = "train", "--survey", fixtures, "--model", "mlp2", "-o", tmp_path / "model"
+    assert "needs torch" in cli(*command, status=1).stderr
+
+
 def test_sessions_stay_apart_after_a_filter_empties_a_read(model):
     reads = small_home(visits=1, seed=5)
     thinned = reads.keep_readings(reads.read_of_reading != 3)
@@ -245,14 +258,17 @@ def test_train_exports_a_network_and_refuses_other_models_before_training(cli, f
     assert onnxruntime.InferenceSession(tmp_path / "net.onnx").get_outputs()[0].shape[1] == 4
 
 
-@pytest.mark.parametrize("part", ["site.toml", "edits.jsonl", "sessions/*"])
+@pytest.mark.parametrize(
+    "part", ["site.toml", "edits.jsonl", "sessions/*", "channels.txt", "CREDIT.txt", "*.key"]
+)
 def test_no_output_takes_the_place_of_a_part_of_the_survey(cli, tmp_path, part):
     survey = stored(small_home(visits=1), tmp_path)
-    (survey / "site.toml").write_text("")
+    for name in ("site.toml", "channels.txt", "CREDIT.txt", "anonymize.key"):
+        (survey / name).write_text("")
     cli("label", "discard", "last", "--survey", survey)
     file = next(survey.glob(part))
     before = file.read_bytes()
-    for command in (["train", "-o"], ["export", "-o", "-", "--transmitters"]):
+    for command in (["train", "-o"], ["export", "-o", "-", "--key", tmp_path / "other", "--transmitters"]):
         assert "part of the survey" in cli(*command, file, "--survey", survey, status=1).stderr
     assert file.read_bytes() == before
 

@@ -69,6 +69,11 @@ class Command(click.Command):
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
         except (RoomprintError, OSError) as error:
-            raise click.ClickException(_harmless(str(error))) from error
+            cause = str(error)
+            if isinstance(error, OSError) and error.filename:
+                cause = f"{error.filename}: {error.strerror}."
+            raise click.ClickException(_harmless(cause)) from error
+        except ModuleNotFoundError as error:
+            raise click.ClickException(f"This needs {error.name}, which is not installed.") from error
         finally:
             log.handlers, log.propagate = [], True

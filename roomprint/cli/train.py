@@ -8,7 +8,7 @@ import click
 from roomprint.cli.common import Command, say
 from roomprint.cli.options import FILE, settings_options, survey_option
 from roomprint.core.files import check_distinct
-from roomprint.core.text import printable
+from roomprint.core.text import counted, printable
 from roomprint.models.registry import DEFAULT_MODEL, MODELS
 
 
@@ -37,8 +37,8 @@ def command(survey: Path, output: Path, model: str, onnx: Path | None, **setting
     for note in locator.notes:
         say(note)
     save_model(locator, output)
-    kind = "grid cells" if locator.places.scheme.cell_size else f"{locator.settings.target}s"
-    learnt = f"{len(locator.places)} {kind}, {len(locator.columns)} transmitters"
+    kind = "grid cell" if locator.places.scheme.cell_size else locator.settings.target
+    learnt = f"{counted(len(locator.places), kind, '')}, {counted(len(locator.columns), 'transmitter', '')}"
     click.echo(printable(f"Saved {model} ({learnt}) in {output}"))
     if onnx:
         export_onnx(locator, onnx)

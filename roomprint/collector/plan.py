@@ -5,9 +5,8 @@ from collections.abc import Collection
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
-from roomprint.core.folder import SurveyFolder
+from roomprint.core.folder import PLAN_FILE, SurveyFolder
 
-PLAN_FILE = "channels.txt"
 FREQUENCY = re.compile("[1-9][0-9]{2,4}")
 HEADING = "# WiFi channels that every visit scans, in MHz. `collect` adds those that it finds in use.\n"
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from roomprint.collector.plan import extend_plan
 from roomprint.core.errors import RoomprintError
+from roomprint.core.files import append_whole
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.moments import id_stamp
 from roomprint.core.records import NO_LABELS, Labels, Read, SessionHeader
@@ -71,13 +72,7 @@ class _Recorder:
     def _append(self, file: FileIO, read: Read) -> None:
         if read.labels == NO_LABELS != self._visit.header.labels:
             read = read._replace(labels=UNLABELLED)
-        lines, whole = self._encoder.read(read), file.tell()
-        try:
-            while lines:
-                lines = lines[file.write(lines) :]
-        except OSError:
-            file.truncate(whole)
-            raise
+        append_whole(file, self._encoder.read(read))
         self._unsynced = True
 
     def sync_if_due(self) -> None:

@@ -4,12 +4,14 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.syncing import sync_file, sync_folder
 
 AnyPath = str | os.PathLike[str]
+DRAFT_PREFIX = ".draft-"
 
 
 def give_to_invoking_user(path: AnyPath) -> None:
@@ -28,10 +30,21 @@ def make_private_folder(path: Path) -> None:
 
 
 @contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """A full disk's error names no file, and a closed folder's names a draft that nobody asked for."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or DRAFT_PREFIX in str(error.filename)):
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def draft_beside(path: Path) -> Iterator[Path]:
     """A hidden, private file in `path`'s folder, removed afterwards unless it was moved."""
     make_private_folder(path.parent)
-    descriptor, name = tempfile.mkstemp(prefix=".draft-", dir=path.parent)
+    descriptor, name = tempfile.mkstemp(prefix=DRAFT_PREFIX, dir=path.parent)
     os.close(descriptor)
     draft = Path(name)
     try:
@@ -46,11 +59,22 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write. It takes `path`'s place in one step, and only if the block succeeds."""
     if path.exists() and not path.is_file():  # or root would replace /dev/null itself
         raise RoomprintError(f"{path} is a folder, a pipe or a device. Name an ordinary file.")
-    with draft_beside(path) as draft:
+    with writing_to(path), draft_beside(path) as draft:
         yield draft
         sync_file(draft)
         draft.replace(path)
     sync_folder(path.parent)
+
+
+def append_whole(file: FileIO, lines: bytes) -> None:
+    """All of the lines or, where the disk fills up, none."""
+    size = file.seek(0, os.SEEK_END)
+    try:
+        while lines:
+            lines = lines[file.write(lines) :]
+    except OSError:
+        file.truncate(size)
+        raise
 
 
 def check_distinct(*paths: AnyPath | None) -> None:

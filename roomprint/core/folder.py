@@ -18,7 +18,13 @@ from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
 from roomprint.core.errors import RoomprintError
-from roomprint.core.files import give_to_invoking_user, make_private_folder, replacing
+from roomprint.core.files import (
+    DRAFT_PREFIX,
+    give_to_invoking_user,
+    make_private_folder,
+    replacing,
+    writing_to,
+)
 from roomprint.core.session_writer import session_texts
 from roomprint.core.syncing import sync_files, sync_folder
 
@@ -27,6 +33,7 @@ if TYPE_CHECKING:
 
 SESSION_SUFFIX = ".jsonl"
 DEFAULT_SURVEY, SESSIONS = "survey", "sessions"
+PLAN_FILE, KEY_NAME, CREDIT_NAME = "channels.txt", "anonymize.key", "CREDIT.txt"
 ORIGINAL_NAME = re.compile(r"-[0-9a-f]{10}\.\w+$")
 UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
 
@@ -104,14 +111,14 @@ class SurveyFolder:
         """Store the tables' sessions. If one fails, or the block does, the folder is left as it was."""
         self.check_can_hold_sessions()
         names = self._vacant_names([header.id for table in tables for header in table.sessions])
-        with ExitStack() as undo:
+        with writing_to(self.path), ExitStack() as undo:
             for folder in reversed([self.sessions_folder, *self.sessions_folder.parents]):
                 if not folder.exists():
                     undo.callback(_remove_if_empty, folder)
             first = not self.sessions_folder.exists()
             make_private_folder(beside := self.path if first else self.sessions_folder)
             # All is on the disk before anything shows, so even a power cut leaves no part of a session.
-            drafts = Path(mkdtemp(prefix=".draft-", dir=beside))
+            drafts = Path(mkdtemp(prefix=DRAFT_PREFIX, dir=beside))
             undo.callback(shutil.rmtree, drafts, ignore_errors=True)
             written = _write_sessions(tables, names, drafts)
             sync_files(drafts, written)

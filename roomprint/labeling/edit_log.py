@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from io import FileIO
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -10,7 +11,7 @@ import orjson
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.fields import MALFORMED, NUMBER, TEXT, cause_of, checked_labels, require, typed
-from roomprint.core.files import give_to_invoking_user
+from roomprint.core.files import append_whole, give_to_invoking_user, writing_to
 from roomprint.core.json_lines import is_json, whole_lines, without_mark
 from roomprint.core.records import Labels
 from roomprint.core.syncing import sync_folder
@@ -84,7 +85,7 @@ def append_edits(survey: Path, edits: Sequence[Edit]) -> None:
         for edit in edits
     )
     path = survey / LOG_NAME
-    with open(path, "ab+", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with writing_to(path), FileIO(path, "a+", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         give_to_invoking_user(path)
         file.seek(0)
         if last := without_mark(file.read()).rpartition(b"\n")[2]:
@@ -92,8 +93,7 @@ def append_edits(survey: Path, edits: Sequence[Edit]) -> None:
                 file.truncate(file.tell() - len(last))
             else:
                 lines = b"\n" + lines
-        file.write(lines)
-        file.flush()
+        append_whole(file, lines)
         os.fsync(file.fileno())
     sync_folder(survey)
 

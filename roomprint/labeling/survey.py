@@ -10,7 +10,15 @@ import numpy as np
 
 from roomprint.core.errors import DamagedSessionError, RoomprintError
 from roomprint.core.files import AnyPath
-from roomprint.core.folder import ORIGINAL_NAME, SESSION_SUFFIX, SurveyFolder, session_name
+from roomprint.core.folder import (
+    CREDIT_NAME,
+    KEY_NAME,
+    ORIGINAL_NAME,
+    PLAN_FILE,
+    SESSION_SUFFIX,
+    SurveyFolder,
+    session_name,
+)
 from roomprint.core.reads import LABEL_COLUMNS, Bools, Reads
 from roomprint.core.session_reader import load_session, load_sessions
 from roomprint.labeling.edit_log import LOG_NAME, Corrections, Edit, corrections_of
@@ -68,7 +76,8 @@ def _survey_around(path: Path) -> SurveyFolder:
 def check_outside(survey: AnyPath, *outputs: AnyPath | None) -> None:
     """A command's output may lie in the survey's folder, but not in the place of what it was made from."""
     folder = SurveyFolder(Path(survey).resolve())
-    parts = {folder.path, folder.site_file, folder.path / LOG_NAME, folder.sessions_folder}
+    parts = {folder.path, folder.site_file, folder.sessions_folder}
+    parts |= {folder.path / name for name in (LOG_NAME, PLAN_FILE, KEY_NAME, CREDIT_NAME)}
     for output in (Path(each) for each in outputs if each):
         if output.resolve() in parts or output.resolve().parent == folder.sessions_folder:
             raise RoomprintError(f"{output} is a part of the survey. Write to another file.")

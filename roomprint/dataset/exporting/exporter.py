@@ -8,8 +8,9 @@ from typing import BinaryIO
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import AnyPath, check_distinct, replacing
+from roomprint.core.folder import KEY_NAME
 from roomprint.dataset.exporting.long_table import anchor_table, long_table
-from roomprint.dataset.exporting.pseudonyms import KEY_NAME, Pseudonyms
+from roomprint.dataset.exporting.pseudonyms import Pseudonyms
 from roomprint.dataset.exporting.tensors import write_tensors
 from roomprint.dataset.windows import DEFAULT_READS, make_windows
 from roomprint.labeling.survey import check_outside, load_survey

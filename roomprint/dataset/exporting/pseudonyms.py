@@ -14,7 +14,6 @@ from roomprint.labeling.site import Anchor
 
 log = logging.getLogger(__name__)
 
-KEY_NAME = "anonymize.key"
 KEY_BYTES = 32
 SHORTEST_KEY_BYTES = 16
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
-from roomprint.core.folder import SurveyFolder
+from roomprint.core.folder import CREDIT_NAME, SurveyFolder
 from roomprint.dataset.importing.identity import unseen, with_ids
 from roomprint.dataset.importing.importer import Imported
 from roomprint.dataset.importing.options import ImportOptions
@@ -13,8 +13,6 @@ from roomprint.dataset.public.catalogue import DATA_SETS, PARTS, DataSet
 from roomprint.dataset.public.download import obtain
 from roomprint.dataset.public.recipes import RECIPES, Converted
 from roomprint.labeling.site_file import save_site
-
-CREDIT_NAME = "CREDIT.txt"
 
 
 def credit(data_set: DataSet) -> str:
