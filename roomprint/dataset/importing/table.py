@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 MISSING = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "none", "-", "--", "?")
 METRES_PER = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
 GROUPED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([ '\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
 USUAL_DISTINCT = 1024
 DASHES = str.maketrans("\u2212\u2013\u2014", "---")
 
@@ -46,7 +47,7 @@ def _text(cell: object) -> str:
 
 
 def _respelt(cell: object) -> str:
-    return (
+    text = (
         unicodedata.normalize("NFKC", str(cell))
         .translate(DASHES)
         .casefold()
@@ -55,6 +56,7 @@ def _respelt(cell: object) -> str:
         .removesuffix("%")
         .strip()
     )
+    return text.replace(spaced[1], "") if (spaced := SPACED_THOUSANDS.fullmatch(text)) else text
 
 
 @dataclass(frozen=True, eq=False)
