@@ -190,6 +190,18 @@ def test_recovers_hopping_between_channels_and_the_loss_of_one(truth):
     assert fit_twin(Survey(replace(reads, transmitters=wifi))).fading.hopping == 0
 
 
+@pytest.mark.parametrize("seconds", [0.0, 0.5])
+def test_a_lost_channel_is_not_taken_for_bursts_as_well(truth, seconds):
+    hopping = replace(
+        truth,
+        fading=Fading((4.0,), unevenness=0.3, seconds=0, hopping=0.97, hop_seconds=1.2),
+        receiver=Receiver(missed=0.15, half_dbm=-120.0, floor_dbm=-126.0, seconds=seconds, in_nulls=0.6),
+        change=replace(CHANGE, absent=0.0),
+    )
+    twin = fit_twin(Survey(visit(hopping, points_of(truth, 0)[::2], reads=200)))
+    assert twin.receiver.seconds == pytest.approx(seconds, abs=0.1)
+
+
 def test_wifi_beside_ble_does_not_hop(truth):
     radios = tuple(each._replace(radio=("ble", "wifi")[n % 2]) for n, each in enumerate(truth.transmitters))
     fading = Fading((6.0,), unevenness=0, seconds=0, hopping=1.0)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomprint.core.reads import Floats, Reads
+from roomprint.core.reads import Floats, Ints, Reads
 from roomprint.dataset.twin.hopping import CHANNELS, may_hop
 from roomprint.dataset.twin.links import Links
 from roomprint.dataset.twin.parameters import Fading, Receiver
@@ -50,7 +50,17 @@ def fit_nulls(receiver: Receiver, reads: Reads, links: Links, power: Floats, dut
     # If a share q of the links lose one, the excess is q (1 - q) times the square of that loss.
     spread = np.clip(excess / np.mean((chance / CHANNELS) ** 2), 0, 1 / 4)
     lost = (1 - np.sqrt(1 - 4 * spread)) / 2
-    return replace(receiver, in_nulls=float(min(lost / CHANNELS / np.mean(1 - chance), 1)))
+    in_nulls = float(min(lost / CHANNELS / np.mean(1 - chance), 1))
+    whole = np.flatnonzero(long)[(links.heard / links.scanned)[long] > chance * (1 - 0.5 / CHANNELS)]
+    return replace(receiver, in_nulls=in_nulls, seconds=_burst_seconds(links, whole))
+
+
+def _burst_seconds(links: Links, whole: Ints) -> float:
+    """From links that lost no channel: a lost one comes in bursts too, which must not count twice."""
+    rate = links.heard[whole] / links.scanned[whole]
+    by_luck = 2 * links.scanned[whole] @ (rate * (1 - rate))
+    kept = 1 - (links.switches[whole].sum() + 1) / (by_luck + 1)
+    return float(-links.scan_seconds / np.log(kept)) if kept > 0 else 0.0
 
 
 def _series(reads: Reads, links: Links, least_db: float) -> Iterator[tuple[Floats, Floats]]:

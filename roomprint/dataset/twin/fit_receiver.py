@@ -77,7 +77,7 @@ def _markov_chain(links: Links, chosen: Ints, level: Floats, duty: Floats, usual
     """
     scans = links.scanned[chosen]
     rate = links.heard[chosen] / scans
-    switches = np.sum((2 * links.runs - links.heard_first - links.heard_last)[chosen])
+    switches = links.switches[chosen].sum()
     start = np.array([logit(usual.missed), usual.half_dbm / 5, np.log(usual.width_db), -2.0])
 
     def receiver(x: Floats) -> Receiver:

@@ -29,11 +29,8 @@ class Links:
     transmitter: Ints
     heard: Ints
     """[link], in how many reads."""
-    runs: Ints
-    """[link], how many unbroken runs of scans heard it."""
-    heard_first: Ints
-    """[link], 1 where the stop's first scan heard it."""
-    heard_last: Ints
+    switches: Ints
+    """[link], how often a scan heard it and the next did not, or the other way round."""
     mean: Floats
     """[link], of its levels in dB."""
     variance: Floats
@@ -73,6 +70,7 @@ class Links:
         scan, own_channel = scans_before[read, channel[transmitter]], channel[transmitter[first]]
         scans_before_stop = scans_before[first_read[stop[first]], own_channel]
         last_scan = scans_before_stop + scans[stop[first], own_channel] - 1
+        runs = np.add.reduceat(opens | (np.diff(scan, prepend=0) > 1), first, dtype=np.int32)
 
         mean = np.add.reduceat(dbm, first, dtype=np.float64) / heard
         dbm = dbm - np.repeat(mean.astype(np.float32), heard)
@@ -94,9 +92,7 @@ class Links:
             stop=stop[first],
             transmitter=transmitter[first],
             heard=heard,
-            runs=np.add.reduceat(opens | (np.diff(scan, prepend=0) > 1), first, dtype=np.int32),
-            heard_first=(scan[first] <= scans_before_stop).astype(np.int32),
-            heard_last=(scan[first + heard - 1] >= last_scan).astype(np.int32),
+            switches=2 * runs - (scan[first] <= scans_before_stop) - (scan[first + heard - 1] >= last_scan),
             mean=mean,
             variance=np.add.reduceat(dbm * dbm, first, dtype=np.float64) / np.maximum(heard - 1, 1),
             third_moment=np.add.reduceat(dbm * dbm * dbm, first, dtype=np.float64) / heard,
