@@ -202,6 +202,14 @@ def test_a_lost_channel_is_not_taken_for_bursts_as_well(truth, seconds):
     assert twin.receiver.seconds == pytest.approx(seconds, abs=0.1)
 
 
+@pytest.mark.parametrize("skew", [-0.25, 0.25])
+def test_hopping_keeps_the_skew_of_the_fading(truth, skew):
+    fading = Fading((4.0,), unevenness=0, skew=skew, seconds=0, hopping=0.99)
+    hopping = replace(truth, fading=fading, receiver=Receiver(0.0, -250.0, floor_dbm=-126.0))
+    twin = fit_twin(Survey(visit(hopping, points_of(truth, 0), reads=120)))
+    assert twin.fading.skew == pytest.approx(skew, abs=0.08)
+
+
 def test_wifi_beside_ble_does_not_hop(truth):
     radios = tuple(each._replace(radio=("ble", "wifi")[n % 2]) for n, each in enumerate(truth.transmitters))
     fading = Fading((6.0,), unevenness=0, seconds=0, hopping=1.0)

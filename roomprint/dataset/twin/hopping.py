@@ -13,10 +13,13 @@ import numpy as np
 from roomprint.core.reads import Bools, Floats, Ints
 from roomprint.core.records import Transmitter
 from roomprint.dataset.twin.noise import Lingering
+from roomprint.dataset.twin.parameters import Fading
 
 CHANNELS = 3
 IRREGULARITY = 0.25
 """The deviation of the pace from one tick to the next, as a share of it: no two clocks keep step."""
+LEAN_A_SKEW, MOST_LEAN = 2 * 2**0.5, 1.8
+"""Bending the turns by `lean` gives the three levels a mean skew of J1(lean) / sqrt(2), which peaks here."""
 
 
 def may_hop(transmitters: Sequence[Transmitter]) -> Bools:
@@ -27,8 +30,9 @@ def may_hop(transmitters: Sequence[Transmitter]) -> Bools:
 class Hopping:
     """Which channel each link is on, and what it hears there. It carries on from one block to the next."""
 
-    def __init__(self, columns: int, seconds: float, rng: np.random.Generator) -> None:
-        self._seconds, self._rng, self._hops = seconds, rng, 0.0
+    def __init__(self, columns: int, fading: Fading, rng: np.random.Generator) -> None:
+        self._seconds, self._rng, self._hops = fading.hop_seconds, rng, 0.0
+        self._lean = float(np.clip(LEAN_A_SKEW * fading.skew, -MOST_LEAN, MOST_LEAN))
         self._turn, self._lead, self._luck = (Lingering(columns, rng) for _ in range(3))
 
     def next(self, elapsed: Floats, kept: Floats, stay: Ints, columns: Ints) -> tuple[Floats, Floats]:
@@ -42,6 +46,7 @@ class Hopping:
         hops = (self._hops + np.cumsum(steps)) % CHANNELS
         self._hops = float(hops[-1])
         turn, lead, luck = (each.next(kept, columns)[stay] for each in (self._turn, self._lead, self._luck))
+        turn -= self._lean * np.sin(2 * np.pi * CHANNELS * turn) / (2 * np.pi * CHANNELS)
         # Links do not hop at one moment: each has its own listener, or its own moment within the tick.
         channel = np.floor(hops[:, None] + lead)
         # Any three values of that mean and variance lie a third of a turn apart on one cosine.

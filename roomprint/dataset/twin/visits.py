@@ -66,7 +66,7 @@ class _Listener:
         self._visit, self._unevenness, self._fading = (Wandering(count, rng) for _ in range(3))
         self._absence, self._luck = Lingering(count, rng), Lingering(count, rng)
         if twin.fading.hopping:
-            self._hopping = Hopping(count, twin.fading.hop_seconds, rng)
+            self._hopping = Hopping(count, twin.fading, rng)
             self._hops = may_hop(twin.transmitters)
         if change.stray:
             self._nearby, self._stray = nearest_others(twin.spots.points), Wandering(NEARBY, rng)
