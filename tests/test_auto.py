@@ -111,6 +111,16 @@ def test_outside_the_surveyed_rooms_is_unknown():
     assert answers(model, small_home(visits=10, seed=2, routers=MORE_ROUTERS))[0].known.mean() >= 0.95
 
 
+@pytest.mark.parametrize("positions", [True, False])
+def test_one_moved_router_is_seldom_taken_for_leaving(positions):
+    model = train(Survey(small_home(visits=8, routers=MORE_ROUTERS, positions=positions)))
+    later, known = small_home(visits=5, seed=2, routers=MORE_ROUTERS), []
+    for router in range(len(MORE_ROUTERS)):
+        moved = replace(later, dbm=later.dbm - np.float32(15) * (later.transmitter == router))
+        known.append(answers(model, moved)[0].known.mean())
+    assert np.mean(known) > 0.65
+
+
 def test_the_unsurveyed_end_of_a_hall_is_unknown():
     routers = {f"ap{x},{y}": (x, y) for x in (0, 8, 16, 24) for y in (0, 12)}
     lattice = {f"{x},{y}": (x, y) for x in range(1, 12, 2) for y in range(1, 12, 2)}

@@ -13,6 +13,8 @@ from roomprint.models.auto.summary import Summary, strength_of
 
 TERMS = ("shape", "same_device", "any_device", "heard", "missed", "unexpected", "louder")
 TAIL_DEGREES = 8.0
+WORST_COST = 2.0
+"""The most that the worst transmitter adds to the misfit: it may have been moved, rather than the device."""
 SAME_DEVICE_SHARE = 0.08
 """Of a visit's variance, the part that all transmitters have in common."""
 OTHER_DEVICE_DB = 9.0
@@ -149,6 +151,7 @@ class Field:
         shape = trust @ expected - shared_cost
         as_heard = presence @ np.log(STRAY_RATE + SUREST_RATE * expected_rate)
         terms = np.array([shape, same_device, any_device, as_heard, missed, -stray_cost, -louder_cost])
-        misfit = 2 * (shared_cost + stray_cost - any_device + 0.5) / (trust.sum() + 1)
+        forgiven = (trust[:, None] * shared).max(axis=0, initial=WORST_COST) - WORST_COST
+        misfit = 2 * (shared_cost - forgiven + stray_cost - any_device + 0.5) / (trust.sum() + 1)
         misfit += np.square(np.square(np.minimum(offset + device.db, 0) / FAINTEST_DEVICE_DB))
         return Match(states, terms, misfit, offset)
