@@ -218,6 +218,7 @@ def test_live_locating_knows_whether_this_computer_made_the_survey():
 
 def test_mistakes_name_the_remedy(cli, model, model_file, tmp_path):
     assert "roomprint train -o" in cli("locate", tmp_path / "none", status=1).stderr
+    assert "roomprint train --survey" in cli("locate", tmp_path, status=1).stderr
     assert "no survey or session" in cli("locate", model_file, "--replay", tmp_path / "none", status=1).stderr
     assert "collect --room" in cli("train", "--survey", tmp_path, "-o", tmp_path / "model", status=1).stderr
     (table := tmp_path / "walk.csv").write_text("time,transmitter,rssi\n1,a,-50\n")
@@ -234,6 +235,28 @@ def test_mistakes_name_the_remedy(cli, model, model_file, tmp_path):
         tracker.update(early)
     with pytest.raises(RoomprintError, match="at least one reading"):
         tracker.update(Read((), None, Labels()))
+
+
+@pytest.mark.parametrize(("dbm", "moment"), [(np.nan, 1.0), (70, 1.0), (0, 1.0), (-127, 1.0), (-60, np.nan)])
+def test_an_impossible_reading_is_refused_and_leaves_tracking_intact(model, dbm, moment):
+    reads, tracker = walk([(1, 1)] * 5), Tracker(model)
+    tracker.start("walk")
+    with pytest.raises(RoomprintError, match="'ap0' has"):
+        tracker.update(Read((Reading(Transmitter("ap0"), dbm, moment),)))
+    assert list(map(tracker.update, reads.records())) == list(roomprint.locate_replay(model, reads))
+
+
+@pytest.mark.parametrize("name", ["auto", "knn"])
+def test_addresses_from_another_source_may_be_spelt_in_any_way(name):
+    routers = {f"02:00:00:00:ab:0{number}": at for number, at in enumerate(ROUTERS.values())}
+    model = roomprint.train(Survey(small_home(routers=routers)), name)
+    windows_style = {address.upper().replace(":", "-"): at for address, at in routers.items()}
+    plain, other = (
+        list(map(Tracker(model).update, walk([ROOMS["C2"]] * 5, routers=each).records()))
+        for each in (routers, windows_style)
+    )
+    assert other == plain
+    assert other[-1].word == "C2"
 
 
 def test_every_public_name_loads():

@@ -1,15 +1,21 @@
 """Estimates one read at a time, for any model."""
 
+import math
 from collections import deque
+from functools import lru_cache
 
+from roomprint.core.addresses import normal_id
 from roomprint.core.errors import RoomprintError
 from roomprint.core.reads import Reads
-from roomprint.core.records import DEFAULT_INTERVAL_S, Read, SessionHeader
+from roomprint.core.records import DEFAULT_INTERVAL_S, Read, Reading, SessionHeader, is_possible_level
 from roomprint.dataset.windows import INTERVALS_REMEMBERED, MIN_GAP_S, Windows, make_windows, run_starts
 from roomprint.locate.estimate import Estimate, estimate_of, estimates_of
 from roomprint.locate.follower import Follower
 from roomprint.models.auto.locator import Auto
 from roomprint.models.base import Locator
+
+
+_normal_id = lru_cache(4096)(normal_id)
 
 
 class Tracker:
@@ -31,7 +37,7 @@ class Tracker:
     def start(self, session: str, interval: float = DEFAULT_INTERVAL_S, device: str | None = None) -> None:
         """Forget everything, and name the estimates to come. `device` is named as in the survey."""
         self._header = SessionHeader(session, "recorded", device=device, interval=interval)
-        self._time = -float("inf")
+        self._time = -math.inf
         self._recent.clear()
         if self._follower:
             self._follower.reset(self._header.device)
@@ -39,6 +45,7 @@ class Tracker:
     def update(self, read: Read) -> Estimate:
         if not read.readings:
             raise RoomprintError("A read needs at least one reading. Skip the ticks that heard nothing.")
+        read = Read(tuple(map(self._checked, read.readings)), read.channels)
         time, before = read.time, self._time
         if time < before:
             raise RoomprintError(f"Reads must come in time order, but {time} follows {before}.")
@@ -60,6 +67,17 @@ class Tracker:
             *answer.position,
             answer.floor,
         )
+
+    def _checked(self, reading: Reading) -> Reading:
+        transmitter, dbm, time = reading
+        if not (is_possible_level(dbm) and math.isfinite(time)):
+            raise RoomprintError(
+                f"A reading needs a level between -127 and 0 dBm and a time, but {transmitter.id!r} has "
+                f"{dbm} at {time}. Leave out transmitters that were not heard."
+            )
+        if transmitter.id in self._model.columns.index:
+            return reading
+        return Reading(transmitter._replace(id=_normal_id(transmitter.id)), dbm, time)
 
     def _windows(self) -> Windows:
         return make_windows(Reads.from_records(self._header, self._recent), self._model.reads)
