@@ -14,8 +14,18 @@ from roomprint.locate.follower import Follower
 from roomprint.models.auto.locator import Auto
 from roomprint.models.base import Locator
 
-
 _normal_id = lru_cache(4096)(normal_id)
+
+
+def _check(read: Read) -> None:
+    if not read.readings:
+        raise RoomprintError("A read needs at least one reading. Skip the ticks that heard nothing.")
+    for transmitter, dbm, time in read.readings:
+        if not (is_possible_level(dbm) and math.isfinite(time)):
+            raise RoomprintError(
+                f"A reading needs a level between -127 and 0 dBm and a time, but {transmitter.id!r} has "
+                f"{dbm} at {time}. Leave out transmitters that were not heard."
+            )
 
 
 class Tracker:
@@ -43,9 +53,8 @@ class Tracker:
             self._follower.reset(self._header.device)
 
     def update(self, read: Read) -> Estimate:
-        if not read.readings:
-            raise RoomprintError("A read needs at least one reading. Skip the ticks that heard nothing.")
-        read = Read(tuple(map(self._checked, read.readings)), read.channels)
+        _check(read)
+        read = Read(tuple(map(self._respelt, read.readings)), read.channels)
         time, before = read.time, self._time
         if time < before:
             raise RoomprintError(f"Reads must come in time order, but {time} follows {before}.")
@@ -68,16 +77,11 @@ class Tracker:
             answer.floor,
         )
 
-    def _checked(self, reading: Reading) -> Reading:
-        transmitter, dbm, time = reading
-        if not (is_possible_level(dbm) and math.isfinite(time)):
-            raise RoomprintError(
-                f"A reading needs a level between -127 and 0 dBm and a time, but {transmitter.id!r} has "
-                f"{dbm} at {time}. Leave out transmitters that were not heard."
-            )
-        if transmitter.id in self._model.columns.index:
+    def _respelt(self, reading: Reading) -> Reading:
+        written = reading.transmitter.id
+        if written in self._model.columns.index or (normal := _normal_id(written)) == written:
             return reading
-        return Reading(transmitter._replace(id=_normal_id(transmitter.id)), dbm, time)
+        return reading._replace(transmitter=reading.transmitter._replace(id=normal))
 
     def _windows(self) -> Windows:
         return make_windows(Reads.from_records(self._header, self._recent), self._model.reads)

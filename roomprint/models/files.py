@@ -112,7 +112,7 @@ def _try_out(locator: Locator) -> None:
 def load_model(path: str | os.PathLike[str]) -> Locator:
     if Path(path).is_dir():
         raise RoomprintError(
-            f"{path} is a folder, not a model file. If it is a survey, run `roomprint train --survey {path}`."
+            f"{path} is a folder, not a model. For a survey, run `roomprint train --survey {path} -o MODEL`."
         )
     if not Path(path).is_file():
         raise RoomprintError(f"There is no model file {path}. Make one with `roomprint train -o {path}`.")

@@ -123,8 +123,9 @@ class Field:
         rate, window_level = window_part.rate, window_part.level
         trust, presence = self.independence[heard] * (np.sqrt(rate), rate)
         states = self._shortlist(heard, strength_of(window_level, rate), inside)
-        cells = heard[:, None] * self.level.shape[1] + states
-        level, expected_rate = tables.level.take(cells), tables.rate.take(cells)
+        level, expected_rate = tables.level.take(heard, axis=0), tables.rate.take(heard, axis=0)
+        if len(states) < level.shape[1]:
+            level, expected_rate = level.take(states, axis=1), expected_rate.take(states, axis=1)
         expected = np.sqrt(expected_rate)
 
         precision = 1 / (self.visit_variance[heard] + self.read_variance[heard] / window_part.heard)
