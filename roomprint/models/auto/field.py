@@ -93,6 +93,14 @@ class Field:
     independence: Floats
     """[transmitter], how much it counts: less than 1 where its radio sends other networks too."""
 
+    @classmethod
+    def of(cls, level: Floats, rate: Floats, visit_variance: Floats, noise: ReadNoise) -> Field:
+        """In half precision. Tiny rates become 0 first, as converting them takes eight times as long."""
+        rate = rate * (rate >= np.finfo(np.float16).tiny)
+        return cls(
+            level.astype(np.float16, order="C"), rate.astype(np.float16, order="C"), visit_variance, *noise
+        )
+
     @property
     def noise(self) -> ReadNoise:
         return ReadNoise(self.read_variance, self.read_bias, self.independence)

@@ -105,7 +105,7 @@ def build_fingerprints(stays: Stays, variance: Floats, noise: ReadNoise) -> Expe
     faintest = np.percentile(summary.level[heard], 1)
     level = np.where(near_rate > MIN_RATE, level, np.where(spot_sums.scanned[spot] > 0, faintest, usual))
     return Expert(
-        Field(level.T.astype(np.float16, order="C"), rate.T.astype(np.float16, order="C"), variance, *noise),
+        Field.of(level.T, rate.T, variance, noise),
         position=stays.position,
         places=stays.place[:, None],
         shares=np.ones((len(stays), 1), np.float32),

@@ -93,12 +93,7 @@ class MapMaker:
         nearness = np.exp(np.maximum(-0.5 * (distance / bump) ** 2, -20))
         places, shares = self._plan.assign(self.nodes, spots.place, distance, self.spacing, self._step)
         return Expert(
-            Field(
-                level.astype(np.float16, order="C"),
-                rate.astype(np.float16, order="C"),
-                variance,
-                *self._noise,
-            ),
+            Field.of(level, rate, variance, self._noise),
             position=self.nodes,
             places=places,
             shares=shares,
