@@ -127,7 +127,7 @@ def new_ones(reads, rng):
         reads,
         transmitters=reads.transmitters + tuple(Transmitter(f"new-{number}") for number in range(count)),
         transmitter=reads.transmitter[entries] + count * new,
-        dbm=reads.dbm[entries] + np.float32(3) * new,
+        dbm=np.minimum(reads.dbm[entries] + np.float32(3) * new, -1),
         heard_at=reads.heard_at[entries],
         offsets=np.concatenate([[0], np.cumsum(copies)])[reads.offsets],
     )
