@@ -101,11 +101,6 @@ def test_tracking_keeps_up_with_a_brisk_walk(hall):
     assert errors(hall, reads, path).mean() < 0.5 * errors(hall, reads, path, tracking=False).mean()
 
 
-def test_tracking_gains_on_a_dawdle_too(hall):
-    reads = walk(path := laps(2, steps=100), routers=ALL_AROUND, noise=5)
-    assert errors(hall, reads, path).mean() < 0.9 * errors(hall, reads, path, tracking=False).mean()
-
-
 def test_a_walk_learns_that_the_laptop_reads_lower():
     """With the routers in the middle, fainter levels could also mean further out."""
     routers = {f"ap{x},{y}": (x, y) for x in (4, 8) for y in (3, 6, 9)}

@@ -4,7 +4,7 @@ from roomprint.core.reads import Floats
 from roomprint.core.records import Read
 from roomprint.locate.gains import Gains
 from roomprint.locate.history import History
-from roomprint.locate.walk_filter import STRIDE_S, WalkFilter
+from roomprint.locate.walk_filter import WalkFilter
 from roomprint.models.auto.expert import Belief, Evidence
 from roomprint.models.auto.locator import Answer, Auto
 from roomprint.models.auto.motion import EARLIER_READS, HISTORY_READS, RECENT_READS, change_scores
@@ -14,7 +14,7 @@ RESTING_WINDOWS = 3
 LONGEST_WINDOW_S = 60.0
 ALARM_POWER = 8
 """How sharply the window shrinks once a change passes its limit. A marginal alarm costs only old reads."""
-WALKING_WINDOW_S = 1.5
+WALKING_READS = 8
 CATCH_UP_READS = HISTORY_READS - 1
 UNREST_READS = 8
 FIRST_UNREST, MOST_UNREST = 0.5, 3.0
@@ -50,7 +50,7 @@ class Follower:
         if not self._filter and self._contradicted():
             self._size = LATEST_READS
         size, walking = self._size, self._walking
-        beliefs = [self._print_belief(min(size, history.reads_within(WALKING_WINDOW_S)) if walking else size)]
+        beliefs = [self._print_belief(min(size, WALKING_READS) if walking else size)]
         if self._filter:
             beliefs.append(self._map_belief(self._filter))
         answer = self._model.answer(beliefs, size, walking)
@@ -82,13 +82,13 @@ class Follower:
         expert, history = self._model.experts[1], self._history
         self._unfiltered += 1
         if not self._walking:
-            since_walking = self._unfiltered + history.reads_within(STRIDE_S)
+            since_walking = self._unfiltered + history.reads_within(walk.stride)
             return expert.weigh(self._map_evidence(min(self._size, since_walking)))
         # A walk is noticed late, so the filter first catches up on its beginning.
         if self._unfiltered > CATCH_UP_READS:
             walk.reset()
         for age in reversed(range(min(self._unfiltered, CATCH_UP_READS))):
-            size = history.reads_within(STRIDE_S, age)
+            size = history.reads_within(walk.stride, age)
             elapsed = history.times[-1 - age] - history.times[-2 - age]
             evidence = self._map_evidence(size, age)
             latest = expert.weigh(evidence)
@@ -97,7 +97,7 @@ class Follower:
             if inside := self._model.blend.inside(latest.misfit, latest.doubts):
                 self._gains.learn_device(*expert.offset(evidence.match), elapsed)
         self._unfiltered = 0
-        belief = walk.belief()
+        belief = walk.belief(history.times[-1] - history.times[-size:].mean(), latest)
         if inside:
             self._gains.learn_drift(history.window(size), belief, abs(walk.velocity) * elapsed)
         return belief

@@ -7,10 +7,10 @@ from roomprint.models.auto.expert import Belief, softmax
 from roomprint.models.auto.field import Device, Field
 from roomprint.models.auto.summary import Summary
 
-DEVICE_SPREADS_DB = np.array([1.2, 6.0])
+DEVICE_SPREADS_DB = np.array([0.7, 6.0])
 DEVICE_CHANCES = np.array([0.8, 0.2])
 """Of the surveyor's device, and of another. The chances swap for a foreign one."""
-ONE_SPOT_DB, FRESH_SPOT_S, LASTING_SHARE = 1.0, 5.0, 0.15
+ONE_SPOT_DB, FRESH_SPOT_S, LASTING_SHARE = 1.5, 5.0, 0.25
 """The offset's error at one spot, how soon the next spot comes, and the share that never averages out."""
 DEVICE_MEMORY_S = 300.0
 LONGEST_STEP_S, LONGEST_STEP_M = 2.0, 2.0

@@ -7,25 +7,24 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.expert import Belief, Expert
 
-PACES = (0.2, 0.45, 1.0)
+PACES = (0.4, 1.0)
 """In m/s. Surveyors dawdle and users do not, so the filter weighs each pace as it goes."""
 HEADINGS = 8
-TURNS_A_METRE, PACE_CHANGES_A_METRE = 0.13, 0.017
-"""By distance, as it is the building that makes people turn. So a slow walk is averaged for longer."""
-STOPS_A_SECOND, STARTS_A_SECOND = 0.01, 0.2
-STRAIGHTNESS = 1.0
+TURNS_A_SECOND, STOPS_A_SECOND, STARTS_A_SECOND, PACE_CHANGES_A_SECOND = 0.2, 0.05, 0.2, 0.03
+STRAIGHTNESS = 1.5
 """How much likelier a slight turn is than a sharp one, as a von Mises concentration."""
 WANDER = 0.8
 """How far a step may end from where its velocity points, as a share of its length."""
-MEMORY_S = 40.0
+MEMORY_S = 10.0
 """The map's errors last for metres, so old evidence must fade or it would be counted again and again."""
-STRIDE_S = 0.75
-"""Seconds of reads to take as one window: mean power resists fades, but must not blur the way."""
-FRESH_S = 0.9
-"""Windows overlap, so one counts in full only this long after the one before."""
+STRIDES_S = 1.2, 4.0
+STRIDE_IN_STEPS = 0.7
+PACE_MEMORY_S = 6.0
+OVERLAP = 2.0
+"""Windows overlap, so those of one stride count as this many."""
 JUMP_CHANCE = 1e-10
 """Of turning up at any one node with any one velocity, so that the filter can recover."""
-CAUTION = 0.55
+CAUTION = 0.4
 """Even so the filter grows too sure, and its answer is flattened by this power."""
 LEAST_LIKELIHOOD = 1e-12
 FOLLOWED_LIKELIHOOD, FOLLOWED_MASS = 1e-3, 1e-6
@@ -39,10 +38,10 @@ def _gaits() -> tuple[Floats, Floats]:
     alike = np.exp(STRAIGHTNESS * np.cos(turn[:, None] - turn)) * (1 - np.eye(len(turn)))
     rates = np.zeros((len(turn) + 1,) * 2)
     for rate, among in (
-        (TURNS_A_METRE, pace[:, None] == pace),
-        (PACE_CHANGES_A_METRE, pace[:, None] != pace),
+        (TURNS_A_SECOND, pace[:, None] == pace),
+        (PACE_CHANGES_A_SECOND, pace[:, None] != pace),
     ):
-        rates[1:, 1:] += rate * pace * alike * among / (alike * among).sum(axis=0)
+        rates[1:, 1:] += rate * alike * among / (alike * among).sum(axis=0)
     rates[0, 1:], rates[1:, 0] = STOPS_A_SECOND, STARTS_A_SECOND / len(turn)
     return np.append(0, pace * np.exp(1j * turn)), rates.astype(np.float32)
 
@@ -72,7 +71,7 @@ class WalkFilter:
         self.reset()
 
     def reset(self) -> None:
-        self.velocity, self._misfit, self._doubts = 0j, 0.0, np.zeros(2)
+        self.velocity, self._pace = 0j, PACES[0]
         self._box = slice(0, 0), slice(0, 0)
         self._mass = np.zeros((len(self._gaits), len(self._state), 0, 0), np.float32)
         """[velocity, floor, x, y], within the box that holds nearly all of it."""
@@ -96,22 +95,28 @@ class WalkFilter:
         turned = np.tensordot(np.diag(kept) + self._rates * (1 - kept) / leaving, self._mass, 1)
         mass = self._moved(turned, self._gaits * elapsed, box)
         mass += np.float32(JUMP_CHANCE)
-        trust = min(1, elapsed / FRESH_S) if self._mass.size else 1
-        # One short window is too noisy to tell that the device has left the map.
-        self._misfit += trust * (belief.misfit - self._misfit)
-        self._doubts += trust * (belief.doubts - self._doubts)
+        trust = min(1, OVERLAP * elapsed / self.stride) if self._mass.size else 1
         total = mass.sum(axis=0)
         self._total = total ** math.exp(-elapsed / MEMORY_S) * likelihood[:, *box] ** trust
         self._total /= self._total.sum()
         mass *= self._total / total
         self._mass, self._box = mass, box
         self.velocity = complex(mass.sum(axis=(1, 2, 3)) @ self._gaits)
+        self._pace += (abs(self.velocity) - self._pace) * min(1, elapsed / PACE_MEMORY_S)
 
-    def belief(self) -> Belief:
+    @property
+    def stride(self) -> float:
+        """Seconds of reads to take as one window: mean power resists fades, but must not blur the way."""
+        return min(max(STRIDES_S[0], STRIDE_IN_STEPS * self._step / (self._pace + 1e-3)), STRIDES_S[1])
+
+    def belief(self, lead: float, latest: Belief) -> Belief:
+        """Where the device is `lead` seconds on."""
+        shift = np.array([self.velocity * lead])
+        mass = self._moved(self._total[None], shift, self._box)[0]
         states = self._state[:, *self._box]
-        mass, states = self._total[states >= 0], states[states >= 0]
+        mass, states = mass[states >= 0], states[states >= 0]
         chance = (mass + np.float32(1e-30)) ** CAUTION * self._prior[states]
-        return Belief(states, chance / chance.sum(), self._misfit, self._doubts)
+        return latest._replace(states=states, chance=chance / chance.sum())
 
     def _moved(self, mass: Floats, shifts: Floats, box: tuple[slice, slice]) -> Floats:
         """Each layer shifted into the new box. A tent of whole steps keeps the mean of even a small shift."""
