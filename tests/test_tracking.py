@@ -101,6 +101,16 @@ def test_tracking_keeps_up_with_a_brisk_walk(hall):
     assert errors(hall, reads, path).mean() < 0.5 * errors(hall, reads, path, tracking=False).mean()
 
 
+def test_scans_seconds_apart_are_not_discounted_as_if_they_overlapped():
+    lattice = {f"{x},{y}": (x, y) for x in range(1, 12, 2) for y in range(1, 12, 2)}
+    spots, names = small_home(visits=1, rooms=lattice, routers=ALL_AROUND), np.array(list(ROOMS), object)
+    model = roomprint.train(Survey(replace(spots, room=names[(spots.position > 6) @ (1, 2)])))
+    reads = walk(path := laps(8, steps=8), interval=3.0, routers=ALL_AROUND, noise=3)
+    found = list(roomprint.locate_replay(model, reads))
+    right = np.mean([each.room for each in found] == names[(path > 6) @ (1, 2)])
+    assert np.mean([each.confidence for each in found]) == pytest.approx(right, abs=0.17)
+
+
 def test_a_walk_learns_that_the_laptop_reads_lower():
     """With the routers in the middle, fainter levels could also mean further out."""
     routers = {f"ap{x},{y}": (x, y) for x in (4, 8) for y in (3, 6, 9)}

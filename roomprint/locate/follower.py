@@ -97,7 +97,7 @@ class Follower:
             if inside := self._model.blend.inside(latest.misfit, latest.doubts):
                 self._gains.learn_device(*expert.offset(evidence.match), elapsed)
         self._unfiltered = 0
-        belief = walk.belief(history.times[-1] - history.times[-size:].mean(), latest)
+        belief = walk.belief(history.times[-size:], latest)
         if inside:
             self._gains.learn_drift(history.window(size), belief, abs(walk.velocity) * elapsed)
         return belief

@@ -24,8 +24,8 @@ OVERLAP = 2.0
 """Windows overlap, so those of one stride count as this many."""
 JUMP_CHANCE = 1e-10
 """Of turning up at any one node with any one velocity, so that the filter can recover."""
-CAUTION = 0.4
-"""Even so the filter grows too sure, and its answer is flattened by this power."""
+CAUTION = 0.8
+"""The filter grows too sure, so its answer is flattened by this power, and more where windows overlap."""
 LEAST_LIKELIHOOD = 1e-12
 FOLLOWED_LIKELIHOOD, FOLLOWED_MASS = 1e-3, 1e-6
 LONGEST_STEP_S = 30.0
@@ -109,13 +109,13 @@ class WalkFilter:
         """Seconds of reads to take as one window: mean power resists fades, but must not blur the way."""
         return min(max(STRIDES_S[0], STRIDE_IN_STEPS * self._step / (self._pace + 1e-3)), STRIDES_S[1])
 
-    def belief(self, lead: float, latest: Belief) -> Belief:
-        """Where the device is `lead` seconds on."""
-        shift = np.array([self.velocity * lead])
+    def belief(self, times: Floats, latest: Belief) -> Belief:
+        """Where the device is at the last of `times`, which are those of the latest window's reads."""
+        shift = np.array([self.velocity * (times[-1] - times.mean())])
         mass = self._moved(self._total[None], shift, self._box)[0]
         states = self._state[:, *self._box]
         mass, states = mass[states >= 0], states[states >= 0]
-        chance = (mass + np.float32(1e-30)) ** CAUTION * self._prior[states]
+        chance = (mass + np.float32(1e-30)) ** (CAUTION / min(OVERLAP, len(times))) * self._prior[states]
         return latest._replace(states=states, chance=chance / chance.sum())
 
     def _moved(self, mass: Floats, shifts: Floats, box: tuple[slice, slice]) -> Floats:
