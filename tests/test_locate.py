@@ -241,7 +241,7 @@ def test_mistakes_name_the_remedy(cli, model, model_file, tmp_path):
 def test_an_impossible_reading_is_refused_and_leaves_tracking_intact(model, dbm, moment):
     reads, tracker = walk([(1, 1)] * 5), Tracker(model)
     tracker.start("walk")
-    with pytest.raises(RoomprintError, match="'ap0' has"):
+    with pytest.raises(RoomprintError, match="A reading's level"):
         tracker.update(Read((Reading(Transmitter("ap0"), dbm, moment),)))
     assert list(map(tracker.update, reads.records())) == list(roomprint.locate_replay(model, reads))
 

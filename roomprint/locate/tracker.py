@@ -7,25 +7,24 @@ from functools import lru_cache
 from roomprint.core.addresses import normal_id
 from roomprint.core.errors import RoomprintError
 from roomprint.core.reads import Reads
-from roomprint.core.records import DEFAULT_INTERVAL_S, Read, Reading, SessionHeader, is_possible_level
+from roomprint.core.records import (
+    DEFAULT_INTERVAL_S,
+    Read,
+    Reading,
+    SessionHeader,
+    Transmitter,
+    is_possible_level,
+)
 from roomprint.dataset.windows import INTERVALS_REMEMBERED, MIN_GAP_S, Windows, make_windows, run_starts
 from roomprint.locate.estimate import Estimate, estimate_of, estimates_of
 from roomprint.locate.follower import Follower
 from roomprint.models.auto.locator import Auto
 from roomprint.models.base import Locator
 
-_normal_id = lru_cache(4096)(normal_id)
 
-
-def _check(read: Read) -> None:
-    if not read.readings:
-        raise RoomprintError("A read needs at least one reading. Skip the ticks that heard nothing.")
-    for transmitter, dbm, time in read.readings:
-        if not (is_possible_level(dbm) and math.isfinite(time)):
-            raise RoomprintError(
-                f"A reading needs a level between -127 and 0 dBm and a time, but {transmitter.id!r} has "
-                f"{dbm} at {time}. Leave out transmitters that were not heard."
-            )
+@lru_cache(4096)
+def _misspelt(transmitter: Transmitter) -> bool:
+    return normal_id(transmitter.id) != transmitter.id
 
 
 class Tracker:
@@ -53,9 +52,7 @@ class Tracker:
             self._follower.reset(self._header.device)
 
     def update(self, read: Read) -> Estimate:
-        _check(read)
-        read = Read(tuple(map(self._respelt, read.readings)), read.channels)
-        time, before = read.time, self._time
+        (read, time), before = self._checked(read), self._time
         if time < before:
             raise RoomprintError(f"Reads must come in time order, but {time} follows {before}.")
         self._time = time
@@ -77,11 +74,25 @@ class Tracker:
             answer.floor,
         )
 
+    def _checked(self, read: Read) -> tuple[Read, float]:
+        """With its addresses spelt as a survey's are, and its time."""
+        if not read.readings:
+            raise RoomprintError("A read needs at least one reading. Skip the ticks that heard nothing.")
+        transmitters, levels, times = zip(*read.readings, strict=True)
+        if not math.isfinite(sum(levels) + sum(times)):
+            raise RoomprintError("A reading's level or time is not a number. Leave out what was not heard.")
+        for dbm in min(levels), max(levels):
+            if not is_possible_level(dbm):
+                raise RoomprintError(f"A reading's level must lie between -127 and 0 dBm, but one is {dbm}.")
+        if any(map(_misspelt, transmitters)):
+            read = read._replace(readings=tuple(map(self._respelt, read.readings)))
+        return read, max(times)
+
     def _respelt(self, reading: Reading) -> Reading:
-        written = reading.transmitter.id
-        if written in self._model.columns.index or (normal := _normal_id(written)) == written:
+        transmitter = reading.transmitter
+        if transmitter.id in self._model.columns.index:
             return reading
-        return reading._replace(transmitter=reading.transmitter._replace(id=normal))
+        return reading._replace(transmitter=transmitter._replace(id=normal_id(transmitter.id)))
 
     def _windows(self) -> Windows:
         return make_windows(Reads.from_records(self._header, self._recent), self._model.reads)

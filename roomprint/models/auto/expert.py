@@ -61,15 +61,16 @@ class Expert:
     def evidence(self, window: Summary, device: Device) -> Evidence:
         match = self.field.match(window, device, len(self.position))
         count = match.states.searchsorted(len(self.position))
-        scores = OUTSIDE_WEIGHTS @ match.terms
-        beyond = scores[count:].max(initial=scores.min()) - scores[:count].max()
-        match, votes, unlikeness = match.take(slice(count)), np.zeros(count, np.float32), 0.0
+        votes, unlikeness, beyond = np.zeros(count, np.float32), 0.0, 0.0
+        if count < len(match.states):
+            scores = OUTSIDE_WEIGHTS @ match.terms
+            match, beyond = match.take(slice(count)), scores[count:].max() - scores[:count].max()
         if self.regression:
             # The regression knows nothing of devices, so it gets the levels without their offset.
             offset = softmax(LEVELLING_WEIGHTS @ match.terms) @ match.offset
             likeness = self.regression.likeness(window.lowered(offset))
             votes, unlikeness = self.regression.votes(likeness, match.states), 1 - likeness.max()
-        terms = np.vstack([match.terms, self.log_prior[match.states], votes])
+        terms = np.concatenate([match.terms, [self.log_prior[match.states], votes]])
         return Evidence(match._replace(terms=terms), np.array([unlikeness, beyond]))
 
     def believe(self, window: Summary, device: Device) -> Belief:

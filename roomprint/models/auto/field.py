@@ -145,7 +145,7 @@ class Field:
         cost = np.log1p(np.square(residual) * (precision / np.float32(TAIL_DEGREES))[:, None])
         cost *= np.float32((TAIL_DEGREES + 1) / 2)
         shared = cost * expected
-        louder = residual > 0
+        louder = (residual > 0).astype(np.float32)
         shared_cost, louder_cost = trust @ shared, trust @ (shared * louder)
         stray_cost = trust @ (cost * louder) - louder_cost
 
