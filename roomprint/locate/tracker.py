@@ -52,7 +52,8 @@ class Tracker:
             self._follower.reset(self._header.device)
 
     def update(self, read: Read) -> Estimate:
-        (read, time), before = self._checked(read), self._time
+        read = self._checked(read)
+        time, before = read.time, self._time
         if time < before:
             raise RoomprintError(f"Reads must come in time order, but {time} follows {before}.")
         self._time = time
@@ -74,8 +75,8 @@ class Tracker:
             answer.floor,
         )
 
-    def _checked(self, read: Read) -> tuple[Read, float]:
-        """With its addresses spelt as a survey's are, and its time."""
+    def _checked(self, read: Read) -> Read:
+        """With its addresses spelt as a survey's are."""
         if not read.readings:
             raise RoomprintError("A read needs at least one reading. Skip the ticks that heard nothing.")
         transmitters, levels, times = zip(*read.readings, strict=True)
@@ -86,7 +87,7 @@ class Tracker:
                 raise RoomprintError(f"A reading's level must lie between -127 and 0 dBm, but one is {dbm}.")
         if any(map(_misspelt, transmitters)):
             read = read._replace(readings=tuple(map(self._respelt, read.readings)))
-        return read, max(times)
+        return read
 
     def _respelt(self, reading: Reading) -> Reading:
         transmitter = reading.transmitter

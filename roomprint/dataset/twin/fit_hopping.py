@@ -46,12 +46,13 @@ def fit_nulls(receiver: Receiver, reads: Reads, links: Links, power: Floats, dut
     if chance.min() == 1:
         return receiver
     by_luck = chance * (1 - chance) / links.scanned[long]
-    excess = np.mean(((links.heard / links.scanned)[long] - chance) ** 2 - by_luck)
+    rate = (links.heard / links.scanned)[long]
+    excess = np.mean((rate - chance) ** 2 - by_luck)
     # If a share q of the links lose one, the excess is q (1 - q) times the square of that loss.
     spread = np.clip(excess / np.mean((chance / CHANNELS) ** 2), 0, 1 / 4)
     lost = (1 - np.sqrt(1 - 4 * spread)) / 2
     in_nulls = float(min(lost / CHANNELS / np.mean(1 - chance), 1))
-    whole = np.flatnonzero(long)[(links.heard / links.scanned)[long] > chance * (1 - 0.5 / CHANNELS)]
+    whole = np.flatnonzero(long)[rate > chance * (1 - 0.5 / CHANNELS)]
     return replace(receiver, in_nulls=in_nulls, seconds=_burst_seconds(links, whole))
 
 
