@@ -220,3 +220,10 @@ def test_the_interval_covers_the_true_accuracy(visits):
         low, high = interval_over_visits(right.astype(float), visit)
         covered.append(low <= 0.85 <= high)
     assert 0.93 <= np.mean(covered) < 1
+
+
+def test_no_report_is_written_among_the_sessions(cli, tmp_path):
+    files = SurveyFolder(tmp_path).add(small_home())
+    done = cli("benchmark", "--survey", tmp_path, "--models", "knn", "--out", files[0].parent, status=1)
+    assert "part of the survey" in done.stderr
+    assert set(files[0].parent.iterdir()) == set(files)

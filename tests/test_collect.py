@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -106,6 +107,18 @@ def test_a_replay_leaves_out_what_was_trimmed(cli, source, survey):
     cli("label", "trim", "s", "--first", "4s", "--survey", source.parent.parent)
     replay_visit(survey, source)
     assert len(load_survey(survey).reads) == len(load_survey(source).reads) < 50
+
+
+def test_a_replay_does_not_bring_back_what_was_discarded(cli, source, survey):
+    cli("label", "discard", "s", "--survey", source.parent.parent)
+    assert "was discarded" in cli("collect", "--replay", source, "--survey", survey, status=1).output
+    assert not survey.exists()
+
+
+def test_a_copy_outside_the_sessions_folder_replays_as_recorded(cli, source, survey):
+    cli("label", "trim", "s", "--first", "4s", "--survey", source.parent.parent)
+    backup = shutil.copytree(source.parent, source.parent.with_name("backup")) / source.name
+    assert replay_visit(survey, backup).reads == len(load_survey(backup).reads)
 
 
 @pytest.mark.parametrize("room", ["../x", "Küche 2", "a/b\\c:*?", "[bold]\x1b[2J", "CON"])

@@ -25,6 +25,10 @@ class Options:
     settings: Settings = field(default_factory=Settings)
 
     def __post_init__(self) -> None:
+        for name in ("models", "splits"):
+            given = getattr(self, name)
+            text = given if isinstance(given, str) else ",".join(given)
+            object.__setattr__(self, name, tuple(text.lower().replace(",", " ").split()))
         for kind, names, known in (("model", self.models or ("",), MODELS), ("split", self.splits, SPLITS)):
             if unknown := [name for name in names if name not in known]:
                 raise RoomprintError(f"There is no {kind} {unknown[0]!r}. Choose from: {', '.join(known)}.")

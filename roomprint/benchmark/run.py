@@ -15,20 +15,14 @@ from roomprint.benchmark.cells import run_cells
 from roomprint.benchmark.floors import describe_floors
 from roomprint.benchmark.options import Options
 from roomprint.benchmark.plan import Plan
-from roomprint.benchmark.report import write_report
+from roomprint.benchmark.report import REPORT_FILE, write_report
 from roomprint.benchmark.results import Results
 from roomprint.benchmark.scores import Scores
 from roomprint.benchmark.signals import compare_signals
 from roomprint.core.errors import UnsuitableSurveyError
 from roomprint.core.files import make_private_folder
 from roomprint.dataset.places import Places
-from roomprint.labeling.survey import Survey, load_survey
-
-SurveyOrPath = Survey | str | os.PathLike[str]
-
-
-def _loaded(survey: SurveyOrPath) -> Survey:
-    return survey if isinstance(survey, Survey) else load_survey(survey)
+from roomprint.labeling.survey import AnySurvey, Survey, as_survey, check_outside
 
 
 def _describe(survey: Survey, plan: Plan) -> dict[str, Any]:
@@ -79,11 +73,11 @@ def _results(survey: Survey, plan: Plan, scores: Scores) -> Results:
 
 
 def run_benchmark(
-    survey: SurveyOrPath,
+    survey: AnySurvey,
     out: str | os.PathLike[str],
     options: Options | None = None,
     *,
-    test: SurveyOrPath | None = None,
+    test: AnySurvey | None = None,
     scheduler: str | None = None,
     jobs: int | None = None,
 ) -> Results:
@@ -92,8 +86,12 @@ def run_benchmark(
     With `test`, models learn from the whole survey and are scored on that one. A second run into the same
     folder trains only what has changed.
     """
-    survey, out = _loaded(survey), Path(out)
-    plan = Plan(survey, None if test is None else _loaded(test).reads, options or Options())
+    out = Path(out)
+    for given in (survey, test):
+        if isinstance(given, str | os.PathLike):
+            check_outside(given, out / REPORT_FILE)
+    survey = as_survey(survey)
+    plan = Plan(survey, None if test is None else as_survey(test).reads, options or Options())
     make_private_folder(out / "cells")
     fits = plan.fits()
     outcomes = run_cells([plan.cell(*fit) for fit in fits], out / "cells", scheduler, jobs)

@@ -13,10 +13,6 @@ from roomprint.core.text import printable
 from roomprint.models.registry import MODELS
 
 
-def _names(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...] | None:
-    return tuple(",".join(lists).lower().replace(",", " ").split()) if lists else None
-
-
 def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
     if text is None:
         return None
@@ -34,7 +30,6 @@ def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> floa
     "--models",
     metavar="A,B",
     multiple=True,
-    callback=_names,
     help=f"Some of {', '.join(MODELS)}.  [default: all]",
 )
 @click.option(
@@ -45,7 +40,6 @@ def _share(ctx: click.Context, param: click.Parameter, text: str | None) -> floa
     "splits",
     metavar="A,B",
     multiple=True,
-    callback=_names,
     help="What to hold out: visit, place, device or time. The first gives the headline, and shuffled is "
     "always shown beside it.  [default: visit]",
 )
@@ -80,7 +74,7 @@ def command(
     from roomprint.benchmark.run import run_benchmark
     from roomprint.models.base import Settings
 
-    given = {name: value for name, value in choices.items() if value is not None}
+    given = {name: value for name, value in choices.items() if value not in (None, ())}
     settings = Settings(**{name: given.pop(name) for name in vars(Settings()) if name in given})
     options = Options(settings=settings, **given)
     results = run_benchmark(survey, out, options, test=test, scheduler=scheduler, jobs=jobs)

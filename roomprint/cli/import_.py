@@ -17,10 +17,6 @@ def _pairs(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) 
     return {ours.strip().lower(): theirs for ours, _, theirs in (value.partition("=") for value in values)}
 
 
-def _unheard(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
-    return value if value is None else click.FLOAT(value.lower().replace("none", "nan"), param, ctx)
-
-
 def _choice(choices: Any) -> click.Choice[str]:
     return click.Choice(choices, case_sensitive=False)
 
@@ -49,7 +45,7 @@ def _choice(choices: Any) -> click.Choice[str]:
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave out a column; * matches anything.")
 @click.option("--header", metavar="A,B,C", help="Column names for a table without a header.")
 @click.option("--scale", type=_choice(SCALES), help="The scale of levels that are not dBm.")
-@click.option("--unheard", callback=_unheard, metavar="VALUE|none", help="The level that means unheard.")
+@click.option("--unheard", metavar="VALUE|none", help="The level that means unheard.")
 @click.option("--time-unit", type=_choice(TIME_UNITS), help="The unit of times that are numbers.")
 @click.option("--time-format", metavar="FORMAT", help="How times are written, such as '%d/%m/%Y %H:%M:%S'.")
 @click.option("--sheet", help="The sheet of an Excel workbook.")

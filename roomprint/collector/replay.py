@@ -23,8 +23,7 @@ log = logging.getLogger(__name__)
 def _open_session(path: Path) -> tuple[SessionHeader, Iterator[Read]]:
     """With the edits of the survey that the file lies in, so that what was trimmed stays out."""
     from roomprint.core.session_reader import read_header, stream_session
-    from roomprint.labeling.edit_log import Corrections, corrections_of
-    from roomprint.labeling.survey import apply_edits
+    from roomprint.labeling.survey import apply_edits, edits_of_file
 
     try:
         header = read_header(path)
@@ -33,7 +32,7 @@ def _open_session(path: Path) -> tuple[SessionHeader, Iterator[Read]]:
             f"{path} is neither a roomprint session nor a pcap or pcapng capture ({error.cause}). "
             "Tables go in through `roomprint import`."
         ) from error
-    edits = corrections_of(path.resolve().parent.parent).get(header.id, Corrections()).edits
+    edits = edits_of_file(path, header.id)
     return header, (read for block in stream_session(path) for read in apply_edits(block, edits).records())
 
 

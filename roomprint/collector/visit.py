@@ -14,9 +14,9 @@ from roomprint.collector.plan import load_plan
 from roomprint.collector.recorder import Visit, Watcher, record
 from roomprint.core.errors import RoomprintError
 from roomprint.core.folder import SurveyFolder
-from roomprint.core.limits import MAX_FLOOR, MAX_METRES
 from roomprint.core.records import DEFAULT_INTERVAL_S, Labels, Read, SessionHeader
 from roomprint.core.text import check_storable
+from roomprint.labeling.given_labels import storable_labels
 from roomprint.labeling.rooms import existing_rooms, resolve_name, resolve_room
 from roomprint.labeling.site_file import load_site
 
@@ -28,11 +28,7 @@ SHORTEST_SILENCE_S = 5.0
 
 def settle_labels(folder: SurveyFolder, labels: Labels | str) -> Labels:
     """The labels as this survey spells them, with the room's floor from `site.toml` if none was given."""
-    room, region, x, y, floor = Labels(labels) if isinstance(labels, str) else labels
-    if (x is None) != (y is None) or not all(abs(each or 0) <= MAX_METRES for each in (x, y)):
-        raise RoomprintError(f"A position is two numbers in metres, not {x} and {y}.")
-    if floor is not None and not (abs(floor) <= MAX_FLOOR and floor == int(floor)):
-        raise RoomprintError(f"A floor is a whole number from -{MAX_FLOOR} to {MAX_FLOOR}, not {floor}.")
+    room, region, x, y, floor = storable_labels(labels)
     folder.check_can_hold_sessions()
     if room is not None:
         room = resolve_room(folder.path, room)
@@ -41,9 +37,7 @@ def settle_labels(folder: SurveyFolder, labels: Labels | str) -> Labels:
         region = resolve_name(region, described.regions if described else (), "region")
     if floor is None and described:
         floor = described.floor
-    if x is not None and y is not None:
-        x, y = float(x), float(y)
-    return Labels(room, region, x, y, None if floor is None else int(floor))
+    return Labels(room, region, x, y, floor)
 
 
 def check_duration(seconds: float) -> None:

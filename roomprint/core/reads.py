@@ -44,6 +44,14 @@ def gather(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
     return np.repeat(offsets[rows] - ends + counts, counts) + np.arange(counts.sum()), counts
 
 
+def _in_use(codes: Ints, table: Sequence[Key]) -> tuple[Ints, tuple[Key, ...]]:
+    """The codes into the part of the table that they use, and that part."""
+    lowest = codes.min(initial=len(table))  # counting from 0 would make `by_session` quadratic
+    used = np.bincount(codes := codes - lowest) > 0
+    part = tuple(map(table.__getitem__, (np.flatnonzero(used) + lowest).tolist()))
+    return (np.cumsum(used, dtype=np.int32) - 1)[codes], part
+
+
 def label_columns(labels: Sequence[Labels], rows: Ints | slice = slice(None)) -> dict[str, Any]:
     """The label columns of a table whose read `i` has `labels[rows[i]]`."""
     names = np.array([(label.room or "", label.region or "") for label in labels], object).reshape(-1, 2)
@@ -158,16 +166,18 @@ class Reads:
         """[read, 2] in metres, NaN where unlabelled."""
         return np.column_stack([self.x, self.y])
 
-    def take(self, rows: Ints | Bools) -> Reads:
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.arange(len(self))
+
+    def take(self, rows: Ints | Bools | Sequence[int] | slice) -> Reads:
         """Some reads, in the table's order, with only the sessions and transmitters that they use."""
-        chosen: Any = np.flatnonzero(rows) if rows.dtype == bool else np.sort(rows)
+        chosen = np.sort(self._rows[rows])
         entries, counts = gather(self.offsets, chosen)
         columns = {name: getattr(self, name)[chosen] for name in READ_COLUMNS}
         columns |= {name: getattr(self, name)[entries] for name in READING_COLUMNS}
-        for column, table in (("session", "sessions"), ("transmitter", "transmitters")):
-            used = np.bincount(columns[column], minlength=1) > 0
-            columns[column] = (np.cumsum(used, dtype=np.int32) - 1)[columns[column]]
-            columns[table] = tuple(map(getattr(self, table).__getitem__, np.flatnonzero(used).tolist()))
+        columns["session"], columns["sessions"] = _in_use(columns["session"], self.sessions)
+        columns["transmitter"], columns["transmitters"] = _in_use(columns["transmitter"], self.transmitters)
         return replace(self, offsets=offsets_of(counts), **columns)
 
     def keep_readings(self, keep: Bools) -> Reads:

@@ -36,13 +36,18 @@ class Edit:
     made: str | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Corrections:
     """The edits in force for one session."""
 
     discarded: bool = False
     edits: list[Edit] = field(default_factory=list)
     """Relabels and cuts, oldest first."""
+
+    def after(self, edit: Edit) -> "Corrections":
+        if edit.action in ("discard", "restore"):
+            return Corrections(edit.action == "discard", self.edits)
+        return Corrections() if edit.action == "reset" else Corrections(self.discarded, [*self.edits, edit])
 
 
 def _parse(line: bytes) -> Edit:
@@ -98,25 +103,16 @@ def append_edits(survey: Path, edits: Sequence[Edit]) -> None:
     sync_folder(survey)
 
 
-def corrections_of(survey: Path) -> dict[str, Corrections]:
-    """By session id, for the sessions that differ from their recording."""
-    state: dict[str, Corrections] = {}
+def histories_of(survey: Path) -> dict[str, list[Corrections]]:
+    """By session id, what was in force at first and after each edit."""
+    histories: dict[str, list[Corrections]] = {}
     for edit in read_edits(survey):
         for session in edit.sessions:
-            if edit.action == "reset":
-                state.pop(session, None)
-            elif edit.action in ("discard", "restore"):
-                state.setdefault(session, Corrections()).discarded = edit.action == "discard"
-            else:
-                state.setdefault(session, Corrections()).edits.append(edit)
-    return {session: each for session, each in state.items() if each.discarded or each.edits}
-
-
-def histories_of(survey: Path) -> dict[str, list[list[Edit]]]:
-    """By session id, the relabels and cuts that were in force after each one was made."""
-    histories: dict[str, list[list[Edit]]] = {}
-    for edit in read_edits(survey):
-        for session in edit.sessions if edit.action not in ("discard", "restore") else ():
-            history = histories.setdefault(session, [[]])
-            history.append([] if edit.action == "reset" else [*history[-1], edit])
+            history = histories.setdefault(session, [Corrections()])
+            history.append(history[-1].after(edit))
     return histories
+
+
+def corrections_of(survey: Path) -> dict[str, Corrections]:
+    """By session id, for the sessions that differ from their recording."""
+    return {session: now for session, (*_, now) in histories_of(survey).items() if now != Corrections()}

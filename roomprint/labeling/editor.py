@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from roomprint.core.errors import DamagedSessionError, RoomprintError
-from roomprint.core.fields import checked_labels, require
+from roomprint.core.files import AnyPath
 from roomprint.core.folder import SurveyFolder
 from roomprint.core.reads import Reads
 from roomprint.core.records import NO_LABELS, Labels
 from roomprint.core.session_reader import load_session, read_header, stream_session
 from roomprint.labeling.edit_log import Corrections, Edit, append_edits, corrections_of
+from roomprint.labeling.given_labels import storable_labels
 from roomprint.labeling.inventory import list_sessions
 from roomprint.labeling.rooms import existing_rooms, resolve_name
 from roomprint.labeling.site_file import load_site
@@ -30,7 +31,7 @@ HALF_MS = 0.0005
 """Sessions keep times to the millisecond, so a bound moved by this much settles which side a read is on."""
 CLEARABLE = {"room": ("room",), "region": ("region",), "position": ("x", "y"), "floor": ("floor",)}
 
-Names = str | Sequence[str]
+Names = AnyPath | Iterable[AnyPath]
 
 
 def _start_time(file: Path) -> float:
@@ -61,8 +62,8 @@ def _stretch(session: Reads, start: float | None, end: float | None) -> dict[str
     """Seconds into the recording, as the times that the log keeps."""
     began = float(session.time[0]) if len(session) else 0.0
     return {
-        "start": None if start is None else began + start - HALF_MS,
-        "end": None if end is None else began + end - HALF_MS,
+        "start": None if start is None else began + float(start) - HALF_MS,
+        "end": None if end is None else began + float(end) - HALF_MS,
     }
 
 
@@ -96,7 +97,8 @@ class LabelEditor:
                 files.setdefault(read_header(file).id, file)
         if not files:
             raise no_sessions_error(self._folder.path)
-        found = [_session_id(name, files) for name in ([names] if isinstance(names, str) else names)]
+        names = [names] if isinstance(names, str | os.PathLike) else names
+        found = [_session_id(str(name), files) for name in names]
         return {each: files[each] for each in found}
 
     def _commit(self, edits: Iterable[Edit]) -> None:
@@ -104,17 +106,13 @@ class LabelEditor:
         append_edits(self._folder.path, [replace(edit, made=made) for edit in edits])
 
     def _checked(self, labels: Labels, clear: Iterable[str]) -> dict[str, Any]:
-        try:
-            changes = checked_labels(labels).given()
-            require(("x" in changes) == ("y" in changes), "a position needs both x and y")
-        except ValueError as error:
-            raise RoomprintError(f"These labels cannot be set: {error}.") from error
+        changes = labels.given()
         if labels.room is not None:
             changes["room"] = resolve_name(labels.room, existing_rooms(self._folder.path))
         if labels.region is not None:
             described = {each for room in load_site(self._folder.site_file).rooms for each in room.regions}
             changes["region"] = resolve_name(labels.region, described, "region")
-        for label in clear:
+        for label in [clear] if isinstance(clear, str) else clear:
             if label not in CLEARABLE or CLEARABLE[label][0] in labels.given():
                 raise RoomprintError(f"Clear one of {', '.join(CLEARABLE)}, and not one that is being set.")
             changes |= dict.fromkeys(CLEARABLE[label])
@@ -125,7 +123,7 @@ class LabelEditor:
     def relabel(
         self,
         sessions: Names,
-        labels: Labels = NO_LABELS,
+        labels: Labels | str = NO_LABELS,
         *,
         clear: Iterable[str] = (),
         start: float | None = None,
@@ -133,7 +131,7 @@ class LabelEditor:
     ) -> list[str]:
         """Set the labels given and remove those in `clear`, from `start` up to `end` seconds."""
         _check_seconds(start, end)
-        files, changes = self._find(sessions), self._checked(labels, clear)
+        files, changes = self._find(sessions), self._checked(storable_labels(labels), clear)
         said = ", ".join(f"no {key}" if new is None else f"{key} {new}" for key, new in changes.items())
         edits, report = [], []
         for name, file in files.items():
@@ -163,7 +161,7 @@ class LabelEditor:
             recorded = load_session(file)
             cuts = [Edit("cut", [name], **_stretch(recorded, None, first))] if first else []
             if last and len(recorded):
-                cuts.append(Edit("cut", [name], start=float(recorded.time[-1]) - last + HALF_MS))
+                cuts.append(Edit("cut", [name], start=float(recorded.time[-1] - last) + HALF_MS))
             if start is not None or end is not None:
                 cuts.append(Edit("cut", [name], **_stretch(recorded, start, end)))
                 _count_reads(name, recorded, cuts[-1])

@@ -10,7 +10,7 @@ from typing import Any
 
 from roomprint.core.addresses import normal_id
 from roomprint.core.errors import RoomprintError
-from roomprint.core.files import replacing
+from roomprint.core.files import AnyPath, replacing
 from roomprint.core.limits import MAX_SITE_BYTES
 from roomprint.labeling.site import Anchor, Site
 from roomprint.labeling.site_schema import parse_site
@@ -29,8 +29,9 @@ def _text(path: Path) -> str:
         raise RoomprintError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def load_site(path: Path) -> Site:
+def load_site(path: AnyPath) -> Site:
     """The site; an empty one where there is no file."""
+    path = Path(path)
     try:
         site = parse_site(tomllib.loads(_text(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -78,8 +79,9 @@ def _anchor_tables(anchors: Mapping[str, Anchor], section: str = "transmitters")
     return [_table(f"[{section}.{key(name).as_string()}]", _given(each)) for name, each in anchors.items()]
 
 
-def save_site(path: Path, site: Site) -> None:
+def save_site(path: AnyPath, site: Site) -> None:
     """Write the whole file. Tables are laid out here because tomlkit takes quadratic time over many."""
+    path = Path(path)
     plain = {key: value for key, value in _given(site).items() if key in ("name", "cell_size")}
     tables = [_table("# Lengths are in metres.", plain)]
     tables += [_table("[[rooms]]", _given(room)) for room in site.rooms]

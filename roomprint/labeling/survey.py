@@ -35,6 +35,9 @@ class Survey:
     site: Site = field(default_factory=Site)
 
 
+AnySurvey = Survey | Reads | AnyPath
+
+
 def covered_reads(session: Reads, edit: Edit) -> Bools:
     covered = np.ones(len(session), bool) if edit.only_room is None else session.room == edit.only_room
     if edit.start is not None:
@@ -71,6 +74,14 @@ def _survey_around(path: Path) -> SurveyFolder:
     return (
         around if path.is_file() and around.sessions_folder == path.resolve().parent else SurveyFolder(path)
     )
+
+
+def edits_of_file(path: Path, session_id: str) -> list[Edit]:
+    """For a session that is named by its file. A discarded one is refused."""
+    corrected = corrections_of(_survey_around(path).path).get(session_id, Corrections())
+    if corrected.discarded:
+        raise RoomprintError(f"{path} was discarded. `roomprint label restore` brings it back.")
+    return corrected.edits
 
 
 def check_outside(survey: AnyPath, *outputs: AnyPath | None) -> None:
@@ -114,8 +125,6 @@ def _corrected(table: Reads, corrections: dict[str, Corrections], seen: set[str]
 
 
 def _tables(path: Path) -> Iterator[Reads]:
-    folder = _survey_around(path)
-    corrections = corrections_of(folder.path)
     if path.is_file():
         try:
             session = load_session(path)
@@ -125,12 +134,10 @@ def _tables(path: Path) -> Iterator[Reads]:
             raise RoomprintError(
                 f"{path} is not a session. Add it to a survey with `roomprint import`."
             ) from error
-        corrected = corrections.get(session.sessions[0].id, Corrections())
-        if corrected.discarded:
-            raise RoomprintError(f"{path} was discarded. `roomprint label restore` brings it back.")
-        yield apply_edits(session, corrected.edits)
+        yield apply_edits(session, edits_of_file(path, session.sessions[0].id))
         return
-    if not (files := originals_first(folder)):
+    corrections = corrections_of(path)
+    if not (files := originals_first(SurveyFolder(path))):
         raise no_sessions_error(path)
     discarded = {session_name(name) for name, each in corrections.items() if each.discarded}
     seen: set[str] = set()
@@ -145,13 +152,19 @@ def _tables(path: Path) -> Iterator[Reads]:
         )
 
 
-def iter_sessions(path: str | os.PathLike[str]) -> Iterator[Reads]:
-    """Each usable session of a survey folder, one at a time, or the one in a session file."""
-    for table in _tables(Path(path)):
-        yield from table.by_session() if len(table.sessions) > 1 else [table]
+def iter_sessions(survey: AnySurvey) -> Iterator[Reads]:
+    """Each usable session, one at a time, so that a folder need not fit in memory."""
+    for table in [as_survey(survey).reads] if isinstance(survey, Survey | Reads) else _tables(Path(survey)):
+        yield from [table] if len(table.sessions) == 1 else table.by_session()
 
 
 def load_survey(path: str | os.PathLike[str]) -> Survey:
     site = load_site(_survey_around(Path(path)).site_file)
     reads = Reads.concat(list(_tables(Path(path))))
     return Survey(reads, matched_site(site, reads))
+
+
+def as_survey(given: AnySurvey) -> Survey:
+    if isinstance(given, Reads):
+        return Survey(given)
+    return given if isinstance(given, Survey) else load_survey(given)

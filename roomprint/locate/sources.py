@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from roomprint.core.errors import RoomprintError
+from roomprint.core.files import AnyPath
 from roomprint.core.reads import Reads
 from roomprint.core.records import DEFAULT_INTERVAL_S
 from roomprint.dataset.windows import make_windows
-from roomprint.labeling.survey import iter_sessions
+from roomprint.labeling.survey import AnySurvey, iter_sessions
 from roomprint.locate.estimate import Estimate, estimates_of
 from roomprint.locate.landmarks import LandmarkWatch
 from roomprint.locate.tracker import Tracker
 from roomprint.models.base import Locator
+from roomprint.models.files import as_model
 
 if TYPE_CHECKING:
     from roomprint.collector.backend import Backend
@@ -44,18 +46,19 @@ def _untracked(model: Locator, session: Reads, watch: LandmarkWatch) -> Iterator
 
 
 def locate_replay(
-    model: Locator, source: str | os.PathLike[str] | Reads, tracking: bool = True
+    model: Locator | AnyPath, source: AnySurvey, tracking: bool = True
 ) -> Generator[Estimate, None, None]:
-    """An estimate for each read of a survey folder, a session file or a table, as it would have come live."""
-    if not isinstance(source, Reads) and not Path(source).exists():
+    """An estimate for each read of a survey, a session file or a table, as it would have come live."""
+    if isinstance(source, str | os.PathLike) and not Path(source).exists():
         raise RoomprintError(f"There is no survey or session {source} to replay.")
+    model = as_model(model)
     tracker, watch = Tracker(model, tracking), LandmarkWatch(model.places)
-    for session in source.by_session() if isinstance(source, Reads) else iter_sessions(source):
+    for session in iter_sessions(source):
         yield from _tracked(tracker, session, watch) if tracker.follows else _untracked(model, session, watch)
 
 
 def locate_live(
-    model: Locator,
+    model: Locator | AnyPath,
     radio: "Radios | None" = None,
     backend: "str | Backend | Sequence[Backend] | None" = None,
     *,
@@ -73,6 +76,7 @@ def locate_live(
     from roomprint.collector.clock import PATIENCE_S, live_reads
     from roomprint.collector.visit import this_device
 
+    model = as_model(model)
     known = model.columns.transmitters
     radios: Any = {each.radio for each in known} - {None}
     if radio is None and backend is None and radios:

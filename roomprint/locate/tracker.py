@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from roomprint.core.addresses import normal_id
 from roomprint.core.errors import RoomprintError
+from roomprint.core.files import AnyPath
 from roomprint.core.reads import Reads
 from roomprint.core.records import (
     DEFAULT_INTERVAL_S,
@@ -20,6 +21,7 @@ from roomprint.locate.estimate import Estimate, estimate_of, estimates_of
 from roomprint.locate.follower import Follower
 from roomprint.models.auto.locator import Auto
 from roomprint.models.base import Locator
+from roomprint.models.files import as_model
 
 
 @lru_cache(4096)
@@ -33,8 +35,8 @@ class Tracker:
     `auto` follows the device's motion unless `tracking` is off; other models answer from their last window.
     """
 
-    def __init__(self, model: Locator, tracking: bool = True) -> None:
-        self._model = model
+    def __init__(self, model: Locator | AnyPath, tracking: bool = True) -> None:
+        self._model = model = as_model(model)
         self._follower = Follower(model) if tracking and isinstance(model, Auto) else None
         self._recent: deque[Read] = deque(maxlen=model.reads + INTERVALS_REMEMBERED + 1)
         self.start("live")

@@ -13,7 +13,7 @@ from safetensors import safe_open
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.fields import NUMBER, cause_of, checked_labels, checked_transmitter, require, typed
-from roomprint.core.files import replacing
+from roomprint.core.files import AnyPath, replacing
 from roomprint.core.limits import MAX_TRANSMITTERS, MAX_UNPACKED_BYTES, MAX_WINDOW_READS
 from roomprint.core.reads import Reads
 from roomprint.core.records import Read, Reading, SessionHeader, Transmitter
@@ -128,3 +128,7 @@ def load_model(path: str | os.PathLike[str]) -> Locator:
             f"{path} is damaged or is not a roomprint model ({cause_of(error)}). Train it again."
         ) from error
     return locator
+
+
+def as_model(given: Locator | AnyPath) -> Locator:
+    return given if isinstance(given, Locator) else load_model(given)

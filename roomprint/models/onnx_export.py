@@ -44,12 +44,15 @@ def _quiet_exporter() -> Iterator[None]:
         log.setLevel(level)
 
 
-def export_onnx(locator: Locator, path: str | os.PathLike[str]) -> None:
+def export_onnx(locator: Locator | str | os.PathLike[str], path: str | os.PathLike[str]) -> None:
     """Write a graph from `dbm` [window, read, transmitter], NaN where unheard, to `probabilities`.
 
     Scaling and the kurtosis plane are inside. The metadata keys `transmitters` and `places` hold the order
     of the input's last axis and of the output's, as JSON lists.
     """
+    from roomprint.models.files import as_model
+
+    locator = as_model(locator)
     check_exportable(locator.name)
     import torch
 

@@ -11,7 +11,7 @@ from roomprint.core.errors import UnsuitableSurveyError
 from roomprint.core.moments import utc_moment
 from roomprint.core.records import Transmitter
 from roomprint.dataset.places import Scheme, Target
-from roomprint.labeling.survey import Survey
+from roomprint.labeling.survey import AnySurvey, as_survey
 
 Kind = Literal["unlabelled", "revisit", "mislabelled", "alike", "vanished", "moved"]
 
@@ -98,9 +98,10 @@ def _rooms_in_doubt(
 
 
 def advise(
-    survey: Survey, target: Target = "room", name: Callable[[Transmitter], str] = address_and_name
+    survey: AnySurvey, target: Target = "room", name: Callable[[Transmitter], str] = address_and_name
 ) -> list[Advice]:
     """At most one finding of each kind, with its remedy. `name` says what to call a transmitter."""
+    survey = as_survey(survey)
     try:
         scheme = Scheme.choose(survey.reads, survey.site, target)
     except UnsuitableSurveyError as error:

@@ -15,7 +15,7 @@ from roomprint.core.reads import Reads, Texts
 from roomprint.core.session_reader import load_session
 from roomprint.core.text import folded
 from roomprint.dataset.importing.options import ImportOptions
-from roomprint.labeling.edit_log import histories_of
+from roomprint.labeling.edit_log import Corrections, histories_of
 from roomprint.labeling.survey import apply_edits
 
 NAMING_READS = 10
@@ -79,8 +79,8 @@ def _check_same(source: str, new: Reads, holder: object, versions: Sequence[Read
     if not alike:
         raise RoomprintError(
             f"{source} has a session {name!r}, and {holder} has one of that id with other readings. "
-            "Nothing was imported. If they are different visits, keep both with --prefix; if one is a longer "
-            "copy, import it into a new --survey."
+            "Nothing was imported. If they are different visits, import this file alone with --prefix; "
+            "if one is a longer copy, import it into a new --survey."
         )
     if not any(_same_labels(new, held) for held in alike):
         raise RoomprintError(
@@ -105,7 +105,8 @@ def unseen(tables: Sequence[tuple[str, Reads]], folder: SurveyFolder) -> list[Re
                 versions = [table.take(np.arange(*rows))]
             elif stored and session_name(header.id) in stored:
                 holder, recorded = str(folder.path), load_session(folder.session_file(header.id))
-                versions = [apply_edits(recorded, edits) for edits in histories.get(header.id, [[]])]
+                history = histories.get(header.id, [Corrections()])
+                versions = [apply_edits(recorded, each.edits) for each in history]
             else:
                 earlier[header.id] = source, reads, bounds
                 continue

@@ -55,6 +55,13 @@ class ImportOptions:
             object.__setattr__(self, "ignore", [self.ignore])
         if isinstance(self.header, str):
             object.__setattr__(self, "header", self.header.split(",") if self.header else ())
+        if isinstance(self.unheard, str):
+            try:
+                object.__setattr__(self, "unheard", float(self.unheard.lower().replace("none", "nan")))
+            except ValueError:
+                raise RoomprintError(
+                    f"The unheard level is a number or none, not {self.unheard!r}."
+                ) from None
         for name, choices in (("format", FORMATS), ("scale", SCALES), ("time_unit", TIME_UNITS)):
             if (value := getattr(self, name)) not in (None, *choices):
                 raise RoomprintError(f"There is no {name} {value!r}. Choose from: {', '.join(choices)}.")

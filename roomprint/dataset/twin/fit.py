@@ -22,18 +22,18 @@ from roomprint.dataset.twin.links import Links
 from roomprint.dataset.twin.observations import Observations
 from roomprint.dataset.twin.occasions import Occasions
 from roomprint.dataset.twin.twin import Twin
-from roomprint.labeling.survey import Survey
+from roomprint.labeling.survey import AnySurvey, as_survey
 
 MAX_TRANSMITTERS = 5000
 
 
-def fit_twin(survey: Survey, seed: int = 0) -> Twin:
+def fit_twin(survey: AnySurvey, seed: int = 0) -> Twin:
     """Fit a twin to all labelled reads of a survey. To judge a model with it, pass the training part only.
 
     Many buildings would have given these reads. `seed` picks one, so the map is as rough as a real one.
     """
     notes: list[str] = []
-    rng = np.random.default_rng([seed, 2])
+    survey, rng = as_survey(survey), np.random.default_rng([seed, 2])
     reads, spot_of_read, spots = find_spots(_commonest_transmitters(survey.reads, notes), notes)
     links, step = Links.of(reads, spot_of_read), level_step(reads.dbm)
     fading, depth, power, noise = fit_fading(links, step, notes)
