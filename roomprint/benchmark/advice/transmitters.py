@@ -44,54 +44,75 @@ def _moments(visits: Visits) -> list[int]:
     return sorted({*after_breaks.tolist(), *evenly})
 
 
+def _median_by(group: Ints, values: Floats, groups: int) -> Floats:
+    """[group], 0 for an empty one."""
+    ranked, sizes = np.append(values[np.lexsort((values, group))], 0), np.bincount(group, minlength=groups)
+    starts = np.cumsum(sizes) - sizes
+    return (ranked[starts + (sizes - 1) // 2] + ranked[starts + sizes // 2]) / 2 * (sizes > 0)
+
+
+class _Links(NamedTuple):
+    """The pairs of a room and a transmitter heard there. On a large site they are few of all pairs."""
+
+    room: Ints
+    transmitter: Ints
+    rooms: int
+    transmitters: int
+
+    def total(self, values: Floats | Bools) -> Floats:
+        """[transmitter]."""
+        return np.asarray(np.bincount(self.transmitter, values, self.transmitters), float)
+
+
 class _Period(NamedTuple):
-    visits: Floats
-    """[room, transmitter], those that heard it."""
+    visits: Ints
+    """[link], those that heard it."""
     level: Floats
-    """[room, transmitter], their mean strength."""
+    """[link], their mean strength."""
     scatter: Floats
-    """[transmitter], the sum of their squared distances from those means."""
+    """[link], the sum of their squared distances from that mean."""
 
     @classmethod
-    def of(cls, place: Ints, strength: Floats, rooms: int) -> Self:
-        visits = sum_by(place, strength > 0, rooms)
-        level = sum_by(place, strength, rooms) / np.maximum(visits, 1)
-        return cls(visits, level, ((strength - level[place]) ** 2 * (strength > 0)).sum(axis=0))
+    def of(cls, link: Ints, strength: Floats, links: int) -> Self:
+        visits = np.bincount(link, minlength=links)
+        level = np.bincount(link, strength, links) / np.maximum(visits, 1)
+        return cls(visits, level, np.asarray(np.bincount(link, (strength - level[link]) ** 2, links), float))
 
 
-def _clear_changes(before: _Period, after: _Period) -> Floats:
+def _clear_changes(links: _Links, before: _Period, after: _Period) -> Floats:
     """[transmitter], its change in a typical room, in dB; 0 where chance could explain that."""
     both = (before.visits * after.visits > 0) & (np.maximum(before.level, after.level) > STRONG_DB)
-    usable, size = np.flatnonzero(both.sum(axis=0) >= MIN_ROOMS), np.zeros(both.shape[1])
-    if len(usable) < 2:
-        return size
-    both, visits = both[:, usable], np.maximum(1, [before.visits[:, usable], after.visits[:, usable]])
-    change = np.ma.masked_array((after.level - before.level)[:, usable], ~both)
-    if len(usable) >= 3:  # another device, or a pocket, shifts every transmitter alike
-        change -= np.ma.median(change, axis=1)[:, None]
-    typical = np.ma.median(np.abs(change), axis=0).filled(0)
+    rooms = links.total(both)
+    if (usable := rooms >= MIN_ROOMS).sum() < 2:
+        return np.zeros(links.transmitters)
+    both &= usable[links.transmitter]
+    room, transmitter, change = links.room[both], links.transmitter[both], (after.level - before.level)[both]
+    if usable.sum() >= 3:  # another device, or a pocket, shifts every transmitter alike
+        change -= _median_by(room, change, links.rooms)[room]
+    typical = _median_by(transmitter, np.abs(change), links.transmitters)
     # Among many transmitters, some that few rooms hear will stand out by luck.
-    luck = 2 * np.log(len(usable)) / both.sum(axis=0)
+    luck = 2 * np.log(usable.sum()) / np.maximum(rooms, 1)
     clear = typical > MIN_CHANGE_DB
-    clear &= typical > (TIMES_THE_OTHERS + luck) * np.median(np.sort(typical)[:-1])
+    clear &= typical > (TIMES_THE_OTHERS + luck) * np.median(np.sort(typical[usable])[:-1])
     # Visits stand at different spots, so a level also varies within each period. The change must exceed that.
-    repeats, scatter = (visits - 1).sum(axis=(0, 1)), (before.scatter + after.scatter)[usable]
-    usual = scatter.sum() / max(1, repeats.sum())
-    variance = (scatter + USUAL_REPEATS * usual) / (repeats + USUAL_REPEATS) * (1 / visits).sum(axis=0)
-    clear &= np.ma.median(change**2 - STANDARD_ERRORS**2 * variance, axis=0).filled(0) > 0
-    size[usable] = typical * clear
-    return size
+    visits = np.maximum(1, [before.visits, after.visits])
+    repeats, scatter = links.total((visits - 1).sum(axis=0)), links.total(before.scatter + after.scatter)
+    usual = scatter[usable].sum() / max(1, repeats[usable].sum())
+    variance = (scatter + USUAL_REPEATS * usual) / (repeats + USUAL_REPEATS)
+    chance = STANDARD_ERRORS**2 * variance[transmitter] * (1 / visits[:, both]).sum(axis=0)
+    return typical * (clear & (_median_by(transmitter, change**2 - chance, links.transmitters) > 0))
 
 
 def moved(visits: Visits) -> list[tuple[int, int, float]]:
     """(transmitter, the first visit after the change, its usual size in dB), the largest first."""
-    size, since = np.zeros(len(visits.columns)), np.zeros(len(visits.columns), np.int64)
+    count, (visit, transmitter) = len(visits.columns), visits.strength.nonzero()
+    pairs, link = np.unique(visits.place[visit] * count + transmitter, return_inverse=True)
+    links = _Links(pairs // count, pairs % count, len(visits.place_names), count)
+    strength, size, since = visits.strength[visit, transmitter], np.zeros(count), np.zeros(count, np.int64)
     for moment in _moments(visits):
-        before, after = (
-            _Period.of(visits.place[side], visits.strength[side], len(visits.place_names))
-            for side in (slice(moment), slice(moment, None))
-        )
-        change = _clear_changes(before, after)
+        earlier = visit < moment
+        before, after = (_Period.of(link[side], strength[side], len(pairs)) for side in (earlier, ~earlier))
+        change = _clear_changes(links, before, after)
         since[change > size], size = moment, np.maximum(size, change)
     found = np.flatnonzero(size)
     return [(int(each), int(since[each]), float(size[each])) for each in found[np.argsort(-size[found])]]

@@ -44,7 +44,7 @@ class Visits:
     @cached_property
     def strength(self) -> Floats:
         """[visit, transmitter], dB above the floor, faded out for transmitters that come and go."""
-        above = np.nan_to_num(np.maximum(self.dbm - np.float32(FLOOR_DBM), 0))
+        above = np.fmax(self.dbm - np.float32(FLOOR_DBM), 0)
         return above * np.minimum(1, self.share / np.float32(STEADY_SHARE))
 
     @cached_property
@@ -56,10 +56,14 @@ class Visits:
         return np.where(self.listened, self.strength, usual[self.place])
 
     def take(self, which: Bools) -> Visits:
+        if which.all():
+            return self
         names = ("place", "session", "start", "reads", "dbm", "share", "listened")
         return replace(self, **{name: getattr(self, name)[which] for name in names})
 
     def without(self, transmitters: list[int]) -> Visits:
+        if not transmitters:  # keeps what has been worked out
+            return self
         share = self.share.copy()
         share[:, transmitters] = 0
         return replace(self, share=share)
