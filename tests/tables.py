@@ -1,5 +1,8 @@
 """Helpers for tests of files."""
 
+import os
+from contextlib import contextmanager
+
 from roomprint.labeling.survey import load_survey
 
 
@@ -30,6 +33,16 @@ def scans(survey):
 
 def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@contextmanager
+def untouched(folder):
+    """Nothing is written there, not even a draft. Permissions would not show that to root."""
+    paths = [folder, *folder.rglob("*")]
+    for path in paths:
+        os.utime(path, (10**9, 10**9))
+    yield
+    assert [path for path in paths if path.stat().st_mtime != 10**9] == []
 
 
 def importer(cli, tmp_path):

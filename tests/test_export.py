@@ -47,6 +47,14 @@ def test_round_trip(cli, survey, tmp_path, name):
     assert "already had 2" in cli("import", "--survey", survey, *files).output
 
 
+def test_line_ends_within_a_name_round_trip(cli, tmp_path):
+    reads = small_home(visits=1, rooms={"a\rb": (2, 2), "c\r\nd": (8, 8)})
+    SurveyFolder(tmp_path / "one").add(reads)
+    cli("export", "--survey", tmp_path / "one", "-o", tmp_path / "out.csv")
+    cli("import", tmp_path / "out.csv", "--survey", tmp_path / "two")
+    assert set(load_survey(tmp_path / "two").reads.room) == {"a\rb", "c\r\nd"}
+
+
 def test_slow_scans_on_a_relative_clock_round_trip(cli, tmp_path):
     (table := tmp_path / "in.csv").write_text("time,transmitter,rssi\n0,a,-50\n60,a,-51\n120,a,-52\n")
     cli("import", table, "--time-unit", "s", "--survey", tmp_path / "one")

@@ -15,7 +15,7 @@ from PIL import Image
 from roomprint.dataset.public.catalogue import DATA_SETS
 from roomprint.labeling.site import Anchor
 from roomprint.labeling.survey import load_survey
-from tests.tables import scans, snapshot
+from tests.tables import scans, snapshot, untouched
 
 
 def picture():
@@ -95,9 +95,8 @@ def test_fetch_makes_a_survey_gives_credit_and_caches(cli, publish, tmp_path, na
     if name != "ujiindoorloc":
         assert loaded.site.transmitters[loaded.reads.transmitters[0].id] == Anchor(1, 2, 3)
     archive.unlink()
-    before = snapshot(survey)
-    assert "already had 2" in cli("fetch", name, "--survey", survey).stdout
-    assert snapshot(survey) == before
+    with untouched(survey):
+        assert "already had 2" in cli("fetch", name, "--survey", survey).stdout
     cli("fetch", name, "--survey", tmp_path / "test", "--part", "test")
     assert scans(tmp_path / "test") == scans(survey)[1:]
 

@@ -14,7 +14,7 @@ from roomprint.dataset.importing.options import ImportOptions
 from roomprint.labeling.site import Anchor
 from roomprint.labeling.survey import load_survey
 from tests.captures import beacon, write_capture
-from tests.tables import scans, snapshot
+from tests.tables import scans, snapshot, untouched
 
 TABLE = "session,time,transmitter,rssi,room\ns,1,aa:bb:cc:00:00:01,-50,C1\ns,2,b,-60,C1\n"
 
@@ -105,6 +105,13 @@ def test_importing_twice_adds_nothing_even_under_another_name(write, survey, tex
     before = snapshot(survey)
     again = import_files(write("three", text), survey)
     assert (again.sessions, again.sessions_present, snapshot(survey)) == (0, 1, before)
+
+
+def test_an_import_that_adds_nothing_writes_nothing(write, survey):
+    files = write("t.csv", TABLE), survey, write("anchors.csv", "transmitter,x,y\nb,1,2\n")
+    import_files(*files)
+    with untouched(survey):
+        assert import_files(*files).sessions_present == 1
 
 
 @pytest.mark.parametrize(

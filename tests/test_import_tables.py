@@ -59,6 +59,7 @@ SAME_AS_LONG = {
     "excel unicode text": LONG.replace(",", "\t").encode("utf-16"),
     "german excel": "sep=;\n" + LONG.replace(",", ";").replace(".", ","),
     "old mac": LONG.replace("\n", "\r"),
+    "old mac, aligned": "".join(f"  {line.replace(',', '  ')}\r" for line in LONG.splitlines()),
     "padded": LONG.replace(",", " , "),
     "title": f"Survey, second floor\nRows:,5\n\n{LONG}\n,,,,,,\n",
     "group names": f",,Signal,,Location,,\n{LONG}",
@@ -66,6 +67,7 @@ SAME_AS_LONG = {
     "numpy": "# " + LONG.replace(",", " "),
     "units": f"{HEADER}\n,,,dBm,,m,m\n{BODY}",
     "totals": f"{LONG}Total,,,-291.5,,,\n",
+    "extremes": f"{LONG}Min,,,-74,,,\nMax,,,-48,,,\n",
     "joined with cat": LONG.replace("v2,", f"{HEADER}\nv2,", 1),
     "other names": f"Visit,Timestamp,BSSID,Signal strength (dBm),Location,X (m),Y (m)\n{BODY}",
     "shuffled": "\n".join([HEADER, *BODY.splitlines()[::-1]]),
@@ -178,6 +180,7 @@ def test_another_spelling_of_a_place_ends_neither_a_read_nor_a_visit(run):
         ("time,transmitter,rssi\n1,AP1,-50\n2,ap1,-50\n", "letter case, and are kept apart: 'AP1', 'ap1'"),
         ("room,a,b\nK,-50,-60\n,-51,-61\n", "no room in 1 of 2 rows, from row 3"),
         ('time,transmitter,rssi,ssid\n1,a,-50,"Al\n2,b,-60,x\n3,a,-50,"Al\n', "row 2: the ssid runs on"),
+        ('time,transmitter,rssi,ssid\r1,a,-50,"Al\r2,b,-60,x\r3,a,-50,"Al\r', "row 2: the ssid runs on"),
     ],
 )
 def test_a_likely_slip_is_pointed_out(run, text, remark):
@@ -307,6 +310,12 @@ def test_unheard_flag(run):
     assert scans(run.survey) == [(1, None, {"a": -50}), (2, None, {"b": -100})]
 
 
+@pytest.mark.parametrize("name", ["Avg", "Mean RSSI", "rssi_max", "Grand Total", "posX"])
+def test_a_summary_or_a_coordinate_is_no_transmitter(run, name):
+    assert f"leaving out the columns {name!r}" in run(f"a,b,{name}\n-50,-60,-55\n")
+    assert scans(run.survey) == [(0, None, {"a": -50, "b": -60})]
+
+
 def test_wide_table_leaves_out_what_is_no_level(run):
     text = ",time,note,accel_x,heading,skip_me,a,b\n0,1,hi,-9.8,-45,-50,-51,-61\n1,2,,0.3,-90,-50,-52,-62\n"
     assert "leaving out the columns 'note', 'accel_x', 'heading'" in run(text, "--ignore", "SKIP*")
@@ -356,3 +365,28 @@ def test_limits(run, monkeypatch):
     assert "the limit is 1" in run(LONG, status=1)
     monkeypatch.setattr("roomprint.dataset.importing.text_files.MAX_UNPACKED_BYTES", 2**20)
     assert "unpacks to more" in run(gzip.compress(b"\n" * 2**22), name="bomb.csv.gz", status=1)
+
+
+def test_rooms_numbered_with_a_point_stay_apart_without_a_header(run):
+    run("-50 -60 1.1\n-51 -61 1.1\n-70 -40 1.10\n-71 -41 1.10\n")
+    assert [room for _, room, _ in scans(run.survey)] == ["1.1", "1.1", "1.10", "1.10"]
+
+
+@pytest.mark.parametrize("labels", [["Average"], ["{} Total"], ["Min", "Max"], ["Mean", "Maximum"]])
+def test_rows_that_sum_up_each_room_are_no_rooms(run, labels):
+    rooms = ["Hall"] * 9, ["Total"] * 2 + ["Bath"] * 2, ["Max", "Den"]
+    rows = [room for part in rooms for room in (*part, *(label.format(part[-1]) for label in labels))]
+    rows.insert(rows.index("Den") - 1, "Den")
+    assert "sums up the others" in run("room,a,b\n" + "".join(f"{room},-50,-60\n" for room in rows))
+    assert {room for _, room, _ in scans(run.survey)} == {"Hall", "Total", "Bath", "Max", "Den"}
+
+
+def test_empty_rows_do_not_hide_the_level_that_means_unheard(run):
+    run("room,a,b\n" + "Hall,-50,-100\n,,\nDen,-100,-60\n,,\n" * 5)
+    assert {level for _, _, levels in scans(run.survey) for level in levels.values()} == {-50, -60}
+
+
+def test_a_room_named_like_a_summary_keeps_its_rows_among_those_of_others(run):
+    rooms = ["Hall", "Sum", "Hall", "Sum", "Den", "Den"]
+    run("room,a,b\n" + "".join(f"{room},-50,-60\n" for room in rooms))
+    assert sorted(room for _, room, _ in scans(run.survey)) == sorted(rooms)

@@ -32,6 +32,7 @@ def with_positions(separator, unit, level, *xs):
         ((";", "_mm", "-54", "1.500.000"), 1500),
         ((";", "_mm", "-54", "1\u202f500,5"), 1.5005),
         ((";", "_mm", "-54", "1\u2019500"), 1.5),
+        ((",", "_mm", "-54", '"\u20131,500"'), -1.5),
         ((";", "_mm", "-54.5", "1.500"), 0.0015),
         ((";", "_mm", "-54", "0.250", "1.500"), 0.0015),
         ((",", "_mm", "-54", "1.500"), 0.0015),
@@ -56,6 +57,19 @@ def test_three_digits_after_a_mark_follow_the_files_convention(run, table, metre
 )
 def test_three_digits_after_a_mark_are_not_guessed(run, table):
     assert "may be 1.5 or 1500" in run(with_positions(*table), status=1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time\ta\tb\n1\t-54,500\t-60\n",
+        'time,a,b\n1,"-54,500",-60\n',
+        "time\ttransmitter\trssi\n1\ta\t-54,500\n1\tb\t-60,000\n",
+    ],
+)
+def test_a_level_has_no_thousands(run, text):
+    run(text)
+    assert scans(run.survey) == [(1, None, {"a": -54.5, "b": -60})]
 
 
 def test_thousands_in_times_read_numbers_and_channels(run):

@@ -24,8 +24,8 @@ from roomprint.dataset.windows import Columns, make_windows
 from roomprint.labeling.survey import load_survey
 from tests.tables import content
 
-# Lower case only, since an import takes rooms that differ in case to be one. A table cannot hold NUL or CR.
-texts = st.text("ab07 ,;\t\n\"'=+-@\\/é\u0308語{}", min_size=1, max_size=5) | st.sampled_from(
+# Lower case only, since an import takes rooms that differ in case to be one. A table cannot hold NUL.
+texts = st.text("ab07 ,;\t\r\n\"'=+-@\\/é\u0308語{}", min_size=1, max_size=5) | st.sampled_from(
     ["NA", "null", "total", "rssi", "1e3", "007"]
 )
 metres = st.integers(-(10**7), 10**7).map(lambda millimetres: millimetres / 1000)

@@ -111,6 +111,9 @@ class SurveyFolder:
         """Store the tables' sessions. If one fails, or the block does, the folder is left as it was."""
         self.check_can_hold_sessions()
         names = self._vacant_names([header.id for table in tables for header in table.sessions])
+        if not names:  # the survey may be read-only
+            yield []
+            return
         with writing_to(self.path), ExitStack() as undo:
             for folder in reversed([self.sessions_folder, *self.sessions_folder.parents]):
                 if not folder.exists():

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import AnyPath, check_distinct, replacing
 from roomprint.core.folder import KEY_NAME
+from roomprint.core.text import counted
 from roomprint.dataset.exporting.long_table import anchor_table, long_table
 from roomprint.dataset.exporting.pseudonyms import Pseudonyms
 from roomprint.dataset.exporting.tensors import write_tensors
@@ -66,4 +67,4 @@ def export_survey(
             gzip.GzipFile("", "wb", GZIP_LEVEL, output, mtime=0)
         )
         (packed or output).writelines(long_table(table))
-    return f"{len(table.dbm):,} readings of {len(table.sessions):,} sessions"
+    return f"{counted(len(table.dbm), 'reading')} of {counted(len(table.sessions), 'session')}"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from roomprint.core.reads import Bools, Floats, Ints, Texts
+from roomprint.core.reads import Bools, Floats, Ints, Reads, Texts
 from roomprint.dataset.windows import MIN_GAP_S
 
 VISIT_GAP_S = 600
@@ -11,6 +11,7 @@ VISIT_GAP_S = 600
 ABSENCE_S = 30
 """So does this long spent in another room. A shorter excursion is a step across the doorway."""
 STRIDE_M, WALKING_M_PER_S = 3.0, 3.0
+FEWEST_LEAPS_TO_JUDGE = 10
 
 
 def changes(values: Ints | Floats | Texts) -> Bools:
@@ -37,6 +38,34 @@ def sort_order(*keys: Ints) -> Ints | slice:
             return np.lexsort(keys[::-1])
         tied &= key[1:] == key[:-1]
     return slice(None)
+
+
+def comes_back(codes: Ints) -> bool:
+    """For codes in order of first appearance: whether one returns after another."""
+    return bool((codes[1:] < codes[:-1]).any())
+
+
+def distinct_reads(read: Ints, scanner: Ints, transmitter: Ints, time_ms: Ints | None) -> Ints:
+    """[reading], `read` with a code of its own for each time that a scanner used the number.
+
+    Rows may be in any order, so only a number that comes back for one transmitter shows a new count.
+    """
+    order = np.lexsort((scanner,) if time_ms is None else (time_ms, scanner))
+    streams = order[np.argsort(transmitter[order], kind="stable")]
+    if not comes_back(combined(len(read), read[streams], transmitter[streams])):
+        return read
+    uses = np.empty_like(read)
+    uses[order] = np.cumsum(changes(read[order]))
+    return combined(len(read), uses)
+
+
+def clock_restarts(time_ms: Ints, spot: Ints) -> Ints | None:
+    """[reading], a code for each run of rows at one spot, if most runs cover the time of the one before."""
+    begins = changes(spot)
+    first, last = (each.reduceat(time_ms, np.flatnonzero(begins)) for each in (np.minimum, np.maximum))
+    shared = np.minimum(last[1:], last[:-1]) - np.maximum(first[1:], first[:-1])
+    overlaps = 2 * shared > np.minimum((last - first)[1:], (last - first)[:-1])
+    return np.cumsum(begins) if 2 * overlaps.sum() > len(overlaps) else None
 
 
 def infer_visits(time_ms: Ints, device: Ints, place: Ints, position: Floats | None) -> Ints:
@@ -68,3 +97,12 @@ def read_starts(time_ms: Ints, cut: Bools, interval: float) -> Bools:
     starts = np.flatnonzero(burst)
     tick = (time_ms - np.repeat(time_ms[starts], np.diff(starts, append=len(burst)))) // tick_ms
     return burst | changes(tick)
+
+
+def mixed_sessions(reads: Reads) -> list[str]:
+    """The ids of those in which most reads are in another room than the one before, or too far to walk."""
+    reach = STRIDE_M + WALKING_M_PER_S * np.diff(reads.time)
+    leaps = changes(reads.room)[1:] | (np.hypot(np.diff(reads.x), np.diff(reads.y)) > reach)
+    counts = np.bincount(reads.session[1:], leaps, len(reads.sessions))
+    mixed = (counts >= FEWEST_LEAPS_TO_JUDGE) & (2 * counts > np.diff(reads.session_bounds))
+    return [reads.sessions[each].id for each in np.flatnonzero(mixed)]

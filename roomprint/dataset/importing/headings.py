@@ -70,7 +70,7 @@ def split_sample(lines: Sequence[str]) -> tuple[str, list[Row]]:
 
     def heads(separator: str) -> bool:
         return any(
-            sum(cell.strip(' "\n').casefold() in ROLE_OF for cell in line.split(separator, 20)) >= 3
+            sum(cell.strip(' "\r\n').casefold() in ROLE_OF for cell in line.split(separator, 20)) >= 3
             and separator in below
             for line, below in pairwise(lines[:5])
         )

@@ -14,6 +14,7 @@ from roomprint.core.reads import Reads
 from roomprint.core.text import counted
 from roomprint.dataset.importing.anchors import read_anchors
 from roomprint.dataset.importing.formats import read_file
+from roomprint.dataset.importing.grouping import mixed_sessions
 from roomprint.dataset.importing.headings import listed
 from roomprint.dataset.importing.identity import unseen, with_ids
 from roomprint.dataset.importing.options import ImportOptions
@@ -85,6 +86,15 @@ def _check_letter_case(tables: Sequence[Reads]) -> None:
         log.warning("These transmitters differ only in letter case, and are kept apart: %s.", listed(alike))
 
 
+def _check_unmixed(tables: Sequence[Reads]) -> None:
+    if mixed := [name for reads in tables for name in mixed_sessions(reads)]:
+        log.warning(
+            "These sessions leap from place to place, as if several recordings shared a name and a clock: "
+            "%s. Give each recording its own session or device, and import into a new survey.",
+            listed(mixed),
+        )
+
+
 def _check_heard(anchors: Mapping[str, Anchor], tables: Sequence[Reads]) -> None:
     heard = {each.id for reads in tables for each in reads.transmitters}
     if tables and (silent := [name for name in anchors if name not in heard]):
@@ -113,6 +123,7 @@ def import_files(
         tables += [(source, with_ids(reads, options)) for source, reads in found]
     offered, added = [reads for _, reads in tables], unseen(tables, folder)
     _check_letter_case(offered)
+    _check_unmixed(added)
     _check_heard(anchors, offered)
     with folder.adding(added):
         if anchors:

@@ -53,7 +53,7 @@ def _check_names(table: Table, texts: dict[str, pd.Categorical]) -> None:
         table.refuse(table.roles["transmitter"], ids.isin(rounded), problem)
     for role, column in texts.items():
         names = column.categories.tolist()
-        if runaway := [name for name in names if table.separator in name.partition("\n")[2]]:
+        if runaway := [name for name in names if table.separator in "".join(name.splitlines()[1:])]:
             log.warning(
                 "%s, row %d: the %s runs on over other lines. If those are readings, they were left out: "
                 "mend the quote that opens it.",

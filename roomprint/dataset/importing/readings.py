@@ -13,12 +13,16 @@ import pandas as pd
 from roomprint.core.addresses import normal_id
 from roomprint.core.errors import RoomprintError
 from roomprint.core.limits import MAX_TRANSMITTERS
-from roomprint.core.reads import Ints, Reads, Texts
+from roomprint.core.moments import PLAUSIBLE_UNIX_SECONDS
+from roomprint.core.reads import LABEL_COLUMNS, Ints, Reads, Texts
 from roomprint.core.records import Radio, SessionHeader, Transmitter
 from roomprint.dataset.importing.grouping import (
     VISIT_GAP_S,
     changes,
+    clock_restarts,
     combined,
+    comes_back,
+    distinct_reads,
     infer_visits,
     read_starts,
     sort_order,
@@ -60,7 +64,7 @@ def _sessions(columns: _Columns, time_ms: Ints, read: Ints | None) -> Ints:
         return columns.key("session", "device")
     if "time" in readings:
         position = readings[["x", "y"]].to_numpy() if "x" in readings else None
-        return infer_visits(time_ms, columns.key("device"), columns.key("room", "floor"), position)
+        return infer_visits(time_ms, columns.key("device"), columns.key("room", "floor", "restart"), position)
     # Without a clock, only a shared label says that two rows belong together.
     rows = np.arange(len(readings))
     labelled = (columns.texts("room", rows) != "") | (columns.texts("region", rows) != "")
@@ -68,11 +72,25 @@ def _sessions(columns: _Columns, time_ms: Ints, read: Ints | None) -> Ints:
     return combined(len(readings), columns.key("device", "room", "region", "floor", "x", "y"), alone)
 
 
-def _given_reads(source: str, columns: _Columns, heard_ms: Ints | None) -> tuple[Ints, Ints]:
-    """Each reading's read, and when that read was complete."""
-    read = columns.key("session", "device", "room", "region", "read")
+def _with_restarts(columns: _Columns, heard_ms: Ints | None) -> _Columns:
+    """A relative clock may start again at each place of a table, which `restart` then tells apart."""
+    if heard_ms is None or "session" in columns.readings or heard_ms[0] >= PLAUSIBLE_UNIX_SECONDS[0] * 1000:
+        return columns
+    restart = clock_restarts(heard_ms, columns.key("device", *LABEL_COLUMNS))
+    return columns if restart is None else _Columns(columns.readings.assign(restart=restart))
+
+
+def _given_reads(columns: _Columns, transmitter: Ints, heard_ms: Ints | None) -> Ints:
+    """[reading], its read. With times, the position may change within one, as on a walk."""
+    scanner = "session", "device", "restart"
+    read = columns.key(*scanner, *(LABEL_COLUMNS if heard_ms is None else ("room", "region")), "read")
+    return distinct_reads(read, columns.key(*scanner), transmitter, heard_ms) if comes_back(read) else read
+
+
+def _read_times(source: str, read: Ints, heard_ms: Ints | None) -> Ints:
+    """[reading], when its read was complete."""
     if heard_ms is None:
-        return read, read * MADE_UP_STEP_MS
+        return read * MADE_UP_STEP_MS
     newest = np.full(read.max() + 1, heard_ms.min())
     np.maximum.at(newest, read, heard_ms)
     if (newest[read] - heard_ms).max() > VISIT_GAP_S * 1000:
@@ -80,7 +98,7 @@ def _given_reads(source: str, columns: _Columns, heard_ms: Ints | None) -> tuple
             f"{source}: readings more than {VISIT_GAP_S // 60} minutes apart have the same read number. "
             "Add a session column, or leave the numbers out with --ignore."
         )
-    return read, newest[read]
+    return newest[read]
 
 
 def _headers(columns: _Columns, rows: Ints, interval: float) -> tuple[SessionHeader, ...]:
@@ -137,9 +155,13 @@ def to_reads(source: str, readings: pd.DataFrame, interval: float) -> Reads:
     columns = _Columns(readings)
     transmitter, transmitters = _transmitters(source, columns)
     heard_ms = (columns.values("time") * 1000).round().astype(np.int64) if "time" in readings else None
+    columns = _with_restarts(columns, heard_ms)
     if heard_ms is None or "read" in readings:
-        read, time_ms = _given_reads(source, columns, heard_ms)
-        session = _sessions(columns, time_ms, read)
+        read = _given_reads(columns, transmitter, heard_ms)
+        session = _sessions(columns, time_ms := _read_times(source, read, heard_ms), read)
+        if heard_ms is not None and "session" not in readings:
+            # A jump in position may have parted a read, and each part ends at a time of its own.
+            time_ms = _read_times(source, combined(len(read), session, read), heard_ms)
         order = sort_order(session, time_ms, read)
         begins = changes(read[order]) | changes(session[order])
     else:

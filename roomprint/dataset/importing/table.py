@@ -23,8 +23,7 @@ log = logging.getLogger(__name__)
 
 MISSING = ("", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "none", "-", "--", "?")
 METRES_PER = {"": 1.0, "m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
-GROUPED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([ '\u2019])\d{3}(\1\d{3})*([.,]\d+)?")
+SPACED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([ '\u2019])\d{3}(\1\d{3})*(\.\d+)?")
 USUAL_DISTINCT = 1024
 DASHES = str.maketrans("\u2212\u2013\u2014", "---")
 
@@ -47,6 +46,7 @@ def _text(cell: object) -> str:
 
 
 def _respelt(cell: object) -> str:
+    """A comma is a decimal mark, since `settle_thousands` has dealt with any other."""
     text = (
         unicodedata.normalize("NFKC", str(cell))
         .translate(DASHES)
@@ -55,6 +55,7 @@ def _respelt(cell: object) -> str:
         .removesuffix("dbm")
         .removesuffix("%")
         .strip()
+        .replace(",", ".")
     )
     return text.replace(spaced[1], "") if (spaced := SPACED_THOUSANDS.fullmatch(text)) else text
 
@@ -109,9 +110,6 @@ class Table:
             return cells.to_numpy(np.float64), np.zeros(len(cells), bool)
         codes, distinct = pd.factorize(cells.astype(object))
         texts: Any = pd.Series([*map(_respelt, distinct), ""], dtype=object)
-        commas = texts.str.contains(",", regex=False)
-        if self.separator == ";" or not all(map(GROUPED_THOUSANDS.fullmatch, texts[commas])):
-            texts = texts.str.replace(",", ".", regex=False)
         values = pd.to_numeric(texts, errors="coerce").to_numpy(np.float64)
         return values[codes], (np.isnan(values) & ~texts.isin(list(map(_respelt, MISSING))).to_numpy())[codes]
 

@@ -21,6 +21,7 @@ from roomprint.core.limits import MAX_TRANSMITTERS
 from roomprint.dataset.cell_text import from_cell
 from roomprint.dataset.importing import headings
 from roomprint.dataset.importing.options import ImportOptions
+from roomprint.dataset.importing.summary_rows import without_summaries
 from roomprint.dataset.importing.table import MISSING, Table
 from roomprint.dataset.importing.text_files import Glance, check_unpacked_size, open_text
 from roomprint.dataset.importing.thousands import settle_thousands
@@ -29,8 +30,6 @@ log = logging.getLogger(__name__)
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 SPARE_COLUMNS = 8
-SUMMARY_ROWS = 4
-SUMMARY_WORDS = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 NO_GLANCE = Glance()
 MISFIT = "Put quotes around cells that hold the separator, or save the table again from a spreadsheet."
 
@@ -100,22 +99,6 @@ def _without_repeated_header(table: Table, header: headings.Row) -> Table:
     return table if repeated.all() else table.rows(~repeated)
 
 
-def _without_summary(table: Table) -> Table:
-    """A last row that totals or averages the others is no reading."""
-    start = max(1, len(table) - SUMMARY_ROWS)
-    for row, cells in reversed(list(enumerate(table.cells[start:].to_numpy(object).tolist(), start))):
-        texts = (str(cell).strip() if cell == cell else "" for cell in cells)
-        filled = {place: text for place, text in enumerate(texts) if text}
-        first = min(filled, default=0)
-        named = table.roles.get("transmitter") in filled.keys() - {first}
-        if SUMMARY_WORDS.fullmatch(filled.get(first, "")) and not named:
-            log.warning(
-                "%s: leaving out row %d, which sums up the others.", table.source, table.cells.index[row]
-            )
-            table = table.rows(np.arange(len(table)) != row)
-    return table
-
-
 def _parse(source: str, opened: Opener, options: ImportOptions, glance: Glance) -> Table:
     with opened() as file:
         lines = list(islice(file, 2 * headings.SAMPLE_ROWS))
@@ -144,7 +127,14 @@ def _parse(source: str, opened: Opener, options: ImportOptions, glance: Glance) 
     read = partial(
         _cells, source, opened, first, width, sep=separator, decimal=decimal, skipinitialspace=padded
     )
+    if separator == " " and lines[0].endswith("\r"):  # or pandas takes a space after it for a cell
+        read = partial(read, lineterminator="\r")
     cells = read([place for role, place in roles.items() if role not in headings.NUMBER_ROLES])
+    if not any(names.values()):
+        fractions = cells.select_dtypes(float)
+        fractions = fractions.loc[:, fractions.min() > 0]
+        if rooms := fractions.columns[(fractions % 1 > 0).any()].tolist():
+            cells = read(rooms)  # as a number, room 1.10 would be room 1.1
     table = Table(source, cells, names, units, roles, separator)
     fewest = min(map(len, rows[first:-1]), default=0)
     if glance.tail.strip(b"\0") and glance.tail.count(separator.encode()) < fewest - 1:
@@ -154,12 +144,12 @@ def _parse(source: str, opened: Opener, options: ImportOptions, glance: Glance) 
         table.check(column, np.asarray(table.texts(column) != ""), f"lies beyond the header. {MISFIT}")
     if header is not None and len(table) > 1:
         table = _without_repeated_header(table, rows[header])
-    return settle_thousands(_without_summary(table), rows[first:], decimal, options.time_unit, read)
+    return settle_thousands(without_summaries(table), rows[first:], decimal, options.time_unit, read)
 
 
 def read_table(path: Path, options: ImportOptions, glance: Glance = NO_GLANCE) -> Table:
     """If the `tail` of the glance has fewer cells than the other rows, a crash tore it."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         text = _sheet_text(path, options.sheet)
-        return _parse(str(path), lambda: io.StringIO(text, newline=None), options, glance)
+        return _parse(str(path), lambda: io.StringIO(text, newline=""), options, glance)
     return _parse(str(path), partial(open_text, path, options.encoding), options, glance)

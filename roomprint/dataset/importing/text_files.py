@@ -79,7 +79,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
         encoding = encoding or json.detect_encoding(file.read(4))
         file.seek(0)
         try:
-            yield io.TextIOWrapper(file, encoding)
+            yield io.TextIOWrapper(file, encoding, newline="")
         except UnicodeError as error:
             raise RoomprintError(
                 f"{path} is not {encoding} text. Save it as CSV UTF-8, or name its encoding: "

@@ -8,11 +8,11 @@ from itertools import chain, zip_longest
 import pandas as pd
 
 from roomprint.dataset.importing.headings import NUMBER_ROLES, Row
-from roomprint.dataset.importing.table import Table
+from roomprint.dataset.importing.table import DASHES, Table
 
-EITHER = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
-GROUPED = re.compile(r"[-+\u2212]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-DECIMAL = re.compile(r"[-+\u2212]?\d+([.,])\d+")
+EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+DECIMAL = re.compile(r"[-+]?\d+([.,])\d+")
 CLOCK_OR_DATE = re.compile(r"\d[-:/]\d")
 OTHER = {".": ",", ",": "."}
 MEASURES, WHOLE_NUMBERS = ("time", "x", "y", "z"), ("read", "mhz")
@@ -36,7 +36,7 @@ def _decimal_marks(column: Iterable[str]) -> set[str]:
 
 
 def _number(text: str, decimal: str) -> float:
-    return float(text.replace(OTHER[decimal], "").replace(",", ".").replace("\u2212", "-"))
+    return float(text.replace(OTHER[decimal], "").replace(",", "."))
 
 
 def _settled(table: Table, role: str, unit: str, texts: pd.Series, in_file: Collection[str]) -> pd.Series:
@@ -66,7 +66,7 @@ def _sampled(table: Table, rows: Sequence[Row]) -> dict[int, set[str]]:
     """The cells that are numbers for certain, which a room named 2.01 is not."""
     numeric = {table.roles.get(role) for role in NUMBER_ROLES}
     return {
-        place: {cell for cell in cells if place in numeric or cell.startswith("-")}
+        place: {cell.translate(DASHES) for cell in cells if place in numeric or cell.startswith("-")}
         for place, cells in enumerate(zip_longest(*rows, fillvalue=""))
     }
 
@@ -101,7 +101,9 @@ def settle_thousands(
     texts, cells = as_text(list(places.values())).loc[table.cells.index], table.cells.copy(deep=False)
     for role, place in places.items():
         unit = (role == "time" and time_unit) or table.units[place]
-        values = _settled(table, role, unit, texts[place].fillna("").str.strip(), in_file)
+        values = _settled(
+            table, role, unit, texts[place].fillna("").str.strip().str.translate(DASHES), in_file
+        )
         if (found := values.notna()).any():
             cells[place] = cells[place].astype(object).mask(found, values).infer_objects()
     return replace(table, cells=cells)

@@ -30,7 +30,8 @@ DBM_SUFFIX = re.compile(r"[ _]?[(\[]?dBm[)\]]?$", re.IGNORECASE)
 NEVER_TRANSMITTERS = re.compile(
     "id|index|no|row|n|count|(user|building|space)_?(id)?|relativeposition|longitude|latitude|lon|lng|lat"
     "|altitude|heading|yaw|pitch|roll|azimuth|orientation|angle|temperature|battery|noise|tx_?power"
-    "|(mag|acc|gyr)[a-z]*_?[xyz]|mean|average|min|max|median|total|sum|"
+    "|((mag|acc|gyr)[a-z]*_?|pos|coord)[xyz]"
+    "|(rssi_)?(mean|average|avg|min|max|median|(grand_)?total|sum)(_rssi)?|"
 )
 
 
@@ -80,9 +81,9 @@ def _level_columns(table: Table, options: ImportOptions) -> dict[int, tuple[Ints
     return found
 
 
-def _filler(table: Table, levels: Floats, columns: int) -> float | None:
+def _filler(table: Table, levels: Floats, columns: list[int]) -> float | None:
     """A weak level, such as -100, that fills the cells of a table which has no other way to say "unheard"."""
-    if len(levels) < columns * np.count_nonzero(table.cells.notna().any(axis=1)) * 0.95:
+    if len(levels) < len(columns) * np.count_nonzero(table.cells[columns].notna().any(axis=1)) * 0.95:
         return None
     values, counts = np.unique(levels[is_possible_level(levels)], return_counts=True)
     weak = np.flatnonzero(values <= WEAKEST_USUAL_DBM)
@@ -139,7 +140,7 @@ def wide_readings(table: Table, options: ImportOptions) -> pd.DataFrame:
     transmitter = np.repeat(np.arange(len(found)), [len(each) for each, _ in found.values()])
     dbm = to_dbm(table.source, values, options)
     if options.unheard is None and options.scale in (None, "dbm"):
-        dbm[dbm == _filler(table, dbm, len(found))] = np.nan
+        dbm[dbm == _filler(table, dbm, list(found))] = np.nan
     order = np.argsort(rows, kind="stable")
     order = order[~np.isnan(dbm[order])]
     if not len(order):

@@ -50,16 +50,17 @@ def fetch(
         raise RoomprintError(f"There is no data set {name!r}. Choose from: {', '.join(DATA_SETS)}.")
     if part not in (None, *PARTS):
         raise RoomprintError(f"There is no part {part!r}. Choose from: {', '.join(PARTS)}.")
-    folder = SurveyFolder(survey)
+    folder, data_set = SurveyFolder(survey), DATA_SETS[name]
     folder.check_can_hold_sessions()
     _check_own_folder(folder, name)
-    files = obtain(DATA_SETS[name], os.fspath(source) if source else None)
+    files = obtain(data_set, os.fspath(source) if source else None)
     converted = RECIPES[name](files, [part] if part else PARTS)
     offered = [with_ids(reads, ImportOptions()) for reads, _ in converted.tables if reads]
     added = unseen([(name, reads) for reads in offered], folder)
     with folder.adding(added):
-        with replacing(folder.path / CREDIT_NAME) as draft:
-            draft.write_text(f"{credit(DATA_SETS[name])}\nConverted from {DATA_SETS[name].url}\n", "utf-8")
+        if added:
+            with replacing(folder.path / CREDIT_NAME) as draft:
+                draft.write_text(f"{credit(data_set)}\nConverted from {data_set.url}\n", "utf-8")
         if not folder.site_file.exists():
             _write_site(folder, converted)
     return Imported.count(offered, added, sum(dropped for _, dropped in converted.tables))
