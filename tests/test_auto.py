@@ -91,6 +91,28 @@ def test_rooms_are_not_told_apart_by_the_laptop_that_surveyed_them():
     assert named > unnamed + 0.03
 
 
+def test_a_phone_is_not_drawn_to_the_rooms_that_it_surveyed_itself():
+    rng, phones = np.random.default_rng(0), range(3)
+    rooms = {f"office{number}": (number // 2 * 2, number % 2 * 2) for number in range(60)}
+    routers = {f"ap{number}": rng.uniform((-3, -6), (63, 9)) for number in range(30)}
+    antenna = (rng.normal(0, 3, (len(phones), len(routers))) + np.array([[-5], [0], [5]])).astype(np.float32)
+
+    def round_of(phone, seed, visited):
+        reads = small_home(1, 10, seed, positions=False, rooms=rooms, routers=routers)
+        reads = recorded_by(
+            replace(reads, dbm=reads.dbm + antenna[phone, reads.transmitter]), f"phone{phone}"
+        )
+        return reads.take(visited[reads.session])
+
+    right = []
+    for seed in range(0, 40, 10):
+        first, second = rng.choice(phones, (2, len(rooms)))
+        own = [(first == phone) | (second == phone) & (rng.random(len(rooms)) < 0.4) for phone in phones]
+        model = train(Survey(Reads.concat([round_of(phone, seed + phone, own[phone]) for phone in phones])))
+        right += [answers(model, round_of(phone, seed + 5 + phone, ~own[phone]))[1] for phone in phones]
+    assert np.concatenate(right).mean() > 0.2
+
+
 def test_confidence_matches_accuracy_on_later_visits():
     home = {"positions": False, "rooms": CLOSE_ROOMS}
     later, confidence, accuracy = small_home(visits=60, seed=99, **home), [], []

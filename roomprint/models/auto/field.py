@@ -129,7 +129,8 @@ class Field:
         heard = window.heard.nonzero()[0]
         window_part, tables = window.take(heard), self._tables
         rate, window_level = window_part.rate, window_part.level
-        trust, presence = self.independence[heard] * (np.sqrt(rate), rate)
+        # Reads miss a transmitter in runs, so that it was heard at all says more than how often.
+        trust, presence = self.independence[heard] * (rate**0.25, np.sqrt(rate))
         states = self._shortlist(heard, strength_of(window_level, rate), inside)
         level, expected_rate = tables.level.take(heard, axis=0), tables.rate.take(heard, axis=0)
         if len(states) < level.shape[1]:

@@ -15,7 +15,7 @@ from roomprint.models.auto.expert import Belief, Expert
 from roomprint.models.auto.motion import Motion
 from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert, upgraded
 from roomprint.models.auto.summary import summarise_windows
-from roomprint.models.auto.surveyor import asking_device, find_surveyor
+from roomprint.models.auto.surveyor import asking_device
 from roomprint.models.base import Arrays, Locator, Prediction
 
 EXPERT_NAMES = ("fingerprints", "map")
@@ -54,7 +54,7 @@ class Auto(Locator):
             trainer = Trainer(reads, self.places, self.columns, site, self.reads, self.settings.seed)
             self.experts, self.blend, self.motion = trainer.train()
         self.notes += trainer.notes
-        self.surveyor = find_surveyor(reads)
+        self.surveyor = trainer.surveyor
 
     def answer(self, beliefs: list[Belief], size: int, walking: bool = False) -> Answer:
         misfits = [belief.misfit for belief in beliefs]

@@ -23,6 +23,7 @@ from roomprint.models.auto.radio_map import FLOOR_AS_METRES, MapMaker
 from roomprint.models.auto.redundancy import independence
 from roomprint.models.auto.stays import Stays, cut_stays
 from roomprint.models.auto.summary import read_summaries, sum_by
+from roomprint.models.auto.surveyor import asking_device, find_surveyor
 from roomprint.models.auto.validation import Examiner, Key, Sheet, join, place_folds, visit_folds
 from roomprint.models.auto.weighing import MIN_QUESTIONS, fit_blend
 
@@ -65,6 +66,8 @@ class Trainer:
     ) -> None:
         self.notes: list[str] = []
         self._reads, self._places, self._columns = reads, places, columns
+        self.surveyor = find_surveyor(reads)
+        self._device = asking_device(self.surveyor, None)
         self._rng = np.random.default_rng(seed)
         self._stays, stay = cut_stays(reads, places.of(reads), columns)
         self._noise = _read_noise(reads, stay, self._stays, columns)
@@ -86,7 +89,7 @@ class Trainer:
             seen = self._stays.take(~fold.held)
             windows, key = self._examiner.ask(fold, seen)
             keys.append(key)
-            sheets.append([Sheet.fill(expert, windows) for expert in self._experts(seen)])
+            sheets.append([Sheet.fill(expert, windows, self._device) for expert in self._experts(seen)])
         answerable = sum((key.place >= 0).sum() for key in keys)
         if answerable < MIN_QUESTIONS:
             self.notes.append(
@@ -94,7 +97,8 @@ class Trainer:
             )
         blend, walked = Blend(), bool((self._stays.leg >= 0).mean() > 0.5)
         if sum(len(key.place) for key in keys) >= MIN_QUESTIONS:
-            blend = fit_blend(experts, [*map(join, zip(*sheets, strict=True))], join(keys), self._places)
+            answers = [*map(join, zip(*sheets, strict=True))]
+            blend = fit_blend(experts, answers, join(keys), self._places, self._device)
         return experts, blend, self._motion(walked)
 
     def _experts(self, stays: Stays) -> list[Expert]:

@@ -55,13 +55,13 @@ class Sheet(NamedTuple):
     doubts: Floats
 
     @classmethod
-    def fill(cls, expert: Expert, windows: Summary) -> Sheet:
+    def fill(cls, expert: Expert, windows: Summary, device: Device) -> Sheet:
         count = len(windows.heard)
         terms = np.zeros((count, len(USUAL_WEIGHTS), SHORTLIST), np.float32)
         states, misfit = np.full((count, SHORTLIST), -1), np.zeros((count, SHORTLIST), np.float32)
         doubts = np.zeros((count, 2))
         for row in range(count):
-            match, doubts[row] = expert.evidence(windows.take(row), Device())
+            match, doubts[row] = expert.evidence(windows.take(row), device)
             best = np.argsort(-(SHORTLIST_WEIGHTS @ match.terms))[:SHORTLIST]
             terms[row, :, : len(best)] = match.terms[:, best] - match.terms[:, best[:1]]
             states[row, : len(best)], misfit[row, : len(best)] = match.states[best], match.misfit[best]

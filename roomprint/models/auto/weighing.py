@@ -20,6 +20,7 @@ from roomprint.models.auto.blend import (
     mean_and_median,
 )
 from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert
+from roomprint.models.auto.field import TERMS, Device
 from roomprint.models.auto.validation import Key, Sheet, pick
 
 Loss = Callable[[Floats], tuple[float, Floats]]
@@ -45,7 +46,7 @@ LEAST_DOUBT_LIMITS = (0.5, 2.0)
 """A survey is too young to show ageing: with a third of its routers gone, windows pass lower limits."""
 
 
-def _fit(loss: Loss, usual: Any, spreads: Any, least: float = -np.inf) -> Floats:
+def _fit(loss: Loss, usual: Any, spreads: Any, least: Any = -np.inf) -> Floats:
     """Minimise a summed loss, given with its gradient, under a normal prior about the usual values."""
     usual, spreads = np.array(usual), np.array(spreads)
 
@@ -78,7 +79,7 @@ def _usual_error(guess: Floats, key: Key) -> float:
     return max(float(np.nanmean(errors)), 0.1) if np.isfinite(errors).any() else 1.0
 
 
-def _fit_weights(sheet: Sheet, key: Key, spreads: tuple[float, ...]) -> Floats:
+def _fit_weights(sheet: Sheet, key: Key, spreads: tuple[float, ...], device: Device) -> Floats:
     hits = sheet.hits(key.place)
     scale = _usual_error(sheet.mean_position(sheet.chances(np.array(USUAL_WEIGHTS))), key)
 
@@ -90,7 +91,11 @@ def _fit_weights(sheet: Sheet, key: Key, spreads: tuple[float, ...]) -> Floats:
         by_score = (chance * (by_chance - (chance * by_chance).sum(axis=1, keepdims=True))).astype(np.float32)
         return surprise + distance, (sheet.terms @ by_score[..., None]).sum(axis=0, dtype=np.float64)[:, 0]
 
-    return _fit(loss, USUAL_WEIGHTS, spreads, least=0.0)
+    least = np.zeros(len(USUAL_WEIGHTS))
+    if device.foreign:
+        # Among several devices' prints, one as loud as the window may fit well only for sharing its antenna.
+        least[TERMS.index("same_device")] = -np.inf
+    return _fit(loss, USUAL_WEIGHTS, spreads, least)
 
 
 def _fit_gate(clues: Floats, answers: Floats, answer_loss: Loss) -> Floats:
@@ -131,8 +136,8 @@ def _seldom_passed(values: Floats) -> Floats:
     return np.array(AGEING_MARGIN * np.percentile(values, 100 - FALSE_ALARM_PERCENT, axis=0))
 
 
-def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places) -> Blend:
-    """Set each expert's weights, and give the blend."""
+def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places, device: Device) -> Blend:
+    """Set each expert's weights, and give the blend. The sheets were filled for `device`."""
     if np.isnan(experts[0].position[:, 0]).any():
         key = key._replace(position=np.full_like(key.position, np.nan))
     # Cells made up for a survey of positions are no goal in themselves.
@@ -142,7 +147,7 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
     for expert, sheet, (spreads, *choices) in zip(experts, sheets, lessons, strict=False):
         rows = next((rows for rows in choices if rows.sum() >= MIN_QUESTIONS), None)
         if rows is not None:
-            expert.weights = _fit_weights(pick(sheet, rows), pick(goal, rows), spreads)
+            expert.weights = _fit_weights(pick(sheet, rows), pick(goal, rows), spreads, device)
     answered = [(sheet, sheet.chances(expert.weights)) for expert, sheet in zip(experts, sheets, strict=True)]
     misfits = np.array([(chance * sheet.misfit).sum(axis=1) for sheet, chance in answered])
 
