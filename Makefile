@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
@@ -20,13 +20,13 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# On Linux, PyPI's torch brings gigabytes of CUDA. So: a CPU build that pip already sees, else PyTorch's own.
+# On Linux, PyPI's torch brings gigabytes of CUDA. It runs on the CPU too, so it will do where need be.
 TORCH := $(shell grep '^torch==' constraints.txt)
-$(INSTALLED): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+$(INSTALLED): pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 ifeq ($(shell uname -s),Linux)
-	$(BIN)/pip install -q --no-deps '$(TORCH)+cpu' 2>/dev/null || \
-		$(BIN)/pip install -q --no-deps '$(TORCH)' --index-url https://download.pytorch.org/whl/cpu
+	$(BIN)/pip install -q --no-deps --retries 0 '$(TORCH)' --index-url https://download.pytorch.org/whl/cpu \
+		2>/dev/null || echo "PyTorch's CPU build is out of reach, so the larger one is installed."
 endif
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@
