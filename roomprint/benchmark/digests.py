@@ -42,7 +42,7 @@ def software_digest() -> str:
 def _code(function: Callable[..., Any]) -> str | bytes:
     try:
         return inspect.getsource(inspect.getmodule(function) or function)
-    except (OSError, TypeError):  # typed at a prompt or in a notebook
+    except OSError, TypeError:  # typed at a prompt or in a notebook
         return marshal.dumps(function.__code__)
 
 

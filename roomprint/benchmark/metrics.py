@@ -1,7 +1,5 @@
 """Marking a model's answers, and the figures that sum them up."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Which models a benchmark trains on which data, and what it tests them on."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import replace
 

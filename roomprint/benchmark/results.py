@@ -1,7 +1,5 @@
 """A finished benchmark: the rows of results.json, and the details that the report draws."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ import orjson
 from roomprint.core.errors import RoomprintError
 from roomprint.core.files import replacing
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 FORMAT_VERSION = 1
 ROWS_FILE, DETAILS_FILE = "results.json", "details.json"

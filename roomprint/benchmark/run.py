@@ -1,7 +1,5 @@
 """The benchmark: every model on a survey and on its twin, scored on what it has not seen."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from pathlib import Path

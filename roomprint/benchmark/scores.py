@@ -1,7 +1,5 @@
 """From the cells' answers to the rows of results.json."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean

@@ -1,7 +1,5 @@
 """What each model is trained and tested on."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

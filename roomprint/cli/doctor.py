@@ -1,7 +1,5 @@
 """`roomprint doctor`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from roomprint.core.text import printable
 from roomprint.locate.estimate import Estimate
 
-Outlet = Callable[[Estimate], None]
+type Outlet = Callable[[Estimate], None]
 
 BAR_WIDTH = 20
 MOVES_SHOWN = 5

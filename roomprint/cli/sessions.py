@@ -1,7 +1,5 @@
 """`roomprint sessions`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path

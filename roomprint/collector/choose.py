@@ -9,7 +9,7 @@ from roomprint.collector.backend import Backend, RadioUnavailableError, Reason
 from roomprint.core.errors import RoomprintError
 from roomprint.core.records import Radio
 
-Radios = Literal["wifi", "ble", "both"]
+type Radios = Literal["wifi", "ble", "both"]
 EVERYWHERE = ("linux", "win32", "darwin")
 
 

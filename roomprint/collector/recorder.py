@@ -33,7 +33,7 @@ class Visit:
     transmitters: set[str] = field(default_factory=set)
 
 
-Watcher = Callable[[Visit, Read], None]
+type Watcher = Callable[[Visit, Read], None]
 """Called at every tick, with a read that is empty where nothing fresh arrived."""
 
 

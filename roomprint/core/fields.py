@@ -20,7 +20,7 @@ def require(condition: Any, cause: str) -> None:
 
 def typed(values: tuple[Any, ...], *kinds: tuple[type, ...]) -> bool:
     """Exact types, so that `true` is no number."""
-    return all(map(tuple.__contains__, kinds, map(type, values)))
+    return all(map(tuple.__contains__, kinds, map(type, values), strict=True))
 
 
 def cause_of(error: Exception) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from roomprint.core.errors import RoomprintError
 from roomprint.core.syncing import sync_file, sync_folder
 
-AnyPath = str | os.PathLike[str]
+type AnyPath = str | os.PathLike[str]
 DRAFT_PREFIX = ".draft-"
 
 

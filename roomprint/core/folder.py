@@ -1,7 +1,5 @@
 """The survey folder: where its files lie, and how a session joins it."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import os

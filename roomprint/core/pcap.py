@@ -9,9 +9,9 @@ from roomprint.core.limits import MAX_LINE_BYTES
 
 log = logging.getLogger(__name__)
 
-Packet = tuple[int, float, bytes, bool]
+type Packet = tuple[int, float, bytes, bool]
 """Link type, Unix time, the bytes captured, and whether those are the whole packet."""
-ReadBytes = Callable[[int], bytes]
+type ReadBytes = Callable[[int], bytes]
 
 PCAP_FORMATS = {
     b"\xd4\xc3\xb2\xa1": ("<", 1e-6),

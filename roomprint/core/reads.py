@@ -1,37 +1,34 @@
 """The table of reads: any number of sessions in memory, with readings kept sparse."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roomprint.core.records import Channels, Labels, Read, Reading, SessionHeader, Transmitter
 
-Ints = NDArray[np.integer[Any]]
-Floats = NDArray[np.floating[Any]]
-Bools = NDArray[np.bool_]
-Texts = NDArray[np.object_]
-Key = TypeVar("Key", bound=Hashable)
+type Ints = NDArray[np.integer[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Bools = NDArray[np.bool_]
+type Texts = NDArray[np.object_]
 
 LABEL_COLUMNS = Labels._fields
 READ_COLUMNS = ("session", "sequence", "time", "coverage", *LABEL_COLUMNS)
 READING_COLUMNS = ("transmitter", "dbm", "heard_at")
 
 
-def factorize(values: Sequence[Key] | Texts) -> tuple[Ints, list[Key]]:
+def factorize[Key: Hashable](values: Sequence[Key] | Texts) -> tuple[Ints, list[Key]]:
     """Each value's code, and the distinct values in order of first appearance."""
     codes: dict[Key, int] = defaultdict(count().__next__)
     return np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes)
 
 
-def offsets_of(counts: Ints | Sequence[int]) -> Ints:
+def offsets_of(counts: Ints | Bools | Sequence[int]) -> Ints:
     offsets = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=offsets[1:])
     return offsets
@@ -44,7 +41,7 @@ def gather(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
     return np.repeat(offsets[rows] - ends + counts, counts) + np.arange(counts.sum()), counts
 
 
-def _in_use(codes: Ints, table: Sequence[Key]) -> tuple[Ints, tuple[Key, ...]]:
+def _in_use[Key](codes: Ints, table: Sequence[Key]) -> tuple[Ints, tuple[Key, ...]]:
     """The codes into the part of the table that they use, and that part."""
     lowest = codes.min(initial=len(table))  # counting from 0 would make `by_session` quadratic
     used = np.bincount(codes := codes - lowest) > 0
@@ -221,7 +218,7 @@ class Reads:
     def records(self) -> Iterator[Read]:
         transmitters = map(self.transmitters.__getitem__, self.transmitter.tolist())
         levels = self.dbm.astype(np.float64).round(2).tolist()
-        readings = tuple(map(Reading, transmitters, levels, self.heard_at.tolist()))
+        readings = tuple(map(Reading, transmitters, levels, self.heard_at.tolist(), strict=True))
         rows = zip(pairwise(self.offsets.tolist()), self.coverage.tolist(), self.labels(), strict=True)
         for (first, last), coverage, labels in rows:
             yield Read(readings[first:last], self.channel_sets[coverage], labels)

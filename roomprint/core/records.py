@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 Origin = Literal["recorded", "emulated", "imported", "simulated"]
-Radio = Literal["wifi", "ble"]
-Channels = tuple[int, ...] | None
+type Radio = Literal["wifi", "ble"]
+type Channels = tuple[int, ...] | None
 
 DEFAULT_INTERVAL_S = 0.4
 DB_PER_NEPER = 10 / math.log(10)

@@ -1,7 +1,5 @@
 """Writing the session file, whose format docs/formats.md describes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The classes that models tell apart: rooms, regions, or grid cells where reads have only positions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal

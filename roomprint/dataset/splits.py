@@ -1,7 +1,5 @@
 """Ways to hold reads out of training. All but `shuffled` cut the table before it is windowed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Windows of consecutive reads: sparse until a batch is asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

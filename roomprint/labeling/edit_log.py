@@ -44,7 +44,7 @@ class Corrections:
     edits: list[Edit] = field(default_factory=list)
     """Relabels and cuts, oldest first."""
 
-    def after(self, edit: Edit) -> "Corrections":
+    def after(self, edit: Edit) -> Corrections:
         if edit.action in ("discard", "restore"):
             return Corrections(edit.action == "discard", self.edits)
         return Corrections() if edit.action == "reset" else Corrections(self.discarded, [*self.edits, edit])

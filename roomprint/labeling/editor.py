@@ -31,7 +31,7 @@ HALF_MS = 0.0005
 """Sessions keep times to the millisecond, so a bound moved by this much settles which side a read is on."""
 CLEARABLE = {"room": ("room",), "region": ("region",), "position": ("x", "y"), "floor": ("floor",)}
 
-Names = AnyPath | Iterable[AnyPath]
+type Names = AnyPath | Iterable[AnyPath]
 
 
 def _start_time(file: Path) -> float:

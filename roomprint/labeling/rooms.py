@@ -29,7 +29,7 @@ def _session_rooms(file: Path, corrections: Mapping[str, Corrections]) -> list[s
         with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
             corrected = corrections.get(orjson.loads(without_mark(content.readline()))["id"], Corrections())
             rooms = [orjson.loads(name) for name in dict.fromkeys(ROOM_FIELD.findall(content, 0))]
-    except (OSError, ValueError, TypeError, KeyError):
+    except OSError, ValueError, TypeError, KeyError:
         return []  # whatever loads the session reports its damage
     for edit in corrected.edits:
         if "room" in edit.labels:

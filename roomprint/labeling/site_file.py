@@ -120,7 +120,7 @@ def add_transmitters(path: Path, anchors: Mapping[str, Anchor]) -> None:
     try:
         text = _edited(_text(path), changed)
         intact = parse_site(tomllib.loads(text)).transmitters == {**known, **changed}
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         intact = False
     if not intact:
         raise RoomprintError(

@@ -12,7 +12,7 @@ from roomprint.core.limits import MAX_FLOOR, MAX_METRES, MAX_TRANSMITTERS
 from roomprint.core.records import is_possible_level
 from roomprint.labeling.site import Anchor, FloorPlan, Point, Room, Site, Wall
 
-Parser = Callable[[Any, str], Any]
+type Parser = Callable[[Any, str], Any]
 
 
 def _refuse(value: Any, where: str, wanted: str) -> NoReturn:

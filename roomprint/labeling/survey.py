@@ -35,7 +35,7 @@ class Survey:
     site: Site = field(default_factory=Site)
 
 
-AnySurvey = Survey | Reads | AnyPath
+type AnySurvey = Survey | Reads | AnyPath
 
 
 def covered_reads(session: Reads, edit: Edit) -> Bools:

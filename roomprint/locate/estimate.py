@@ -1,7 +1,5 @@
 """One answer to "where am I?"."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -89,4 +87,5 @@ def estimates_of(model: Locator, windows: Windows) -> Iterator[Estimate]:
             answer.known.tolist(),
             *answer.position.T.tolist(),
             answer.floor.tolist(),
+            strict=True,
         )

@@ -45,9 +45,7 @@ def _untracked(model: Locator, session: Reads, watch: LandmarkWatch) -> Iterator
         yield estimate
 
 
-def locate_replay(
-    model: Locator | AnyPath, source: AnySurvey, tracking: bool = True
-) -> Generator[Estimate, None, None]:
+def locate_replay(model: Locator | AnyPath, source: AnySurvey, tracking: bool = True) -> Generator[Estimate]:
     """An estimate for each read of a survey, a session file or a table, as it would have come live."""
     if isinstance(source, str | os.PathLike) and not Path(source).exists():
         raise RoomprintError(f"There is no survey or session {source} to replay.")
@@ -59,15 +57,15 @@ def locate_replay(
 
 def locate_live(
     model: Locator | AnyPath,
-    radio: "Radios | None" = None,
-    backend: "str | Backend | Sequence[Backend] | None" = None,
+    radio: Radios | None = None,
+    backend: str | Backend | Sequence[Backend] | None = None,
     *,
     interface: str | None = None,
     interval: float = DEFAULT_INTERVAL_S,
     device: str | None = None,
     tracking: bool = True,
     patient: bool = True,
-) -> Generator[Estimate, None, None]:
+) -> Generator[Estimate]:
     """An estimate for each fresh read, for ever, from the radios and channels that the model was trained on.
 
     Unless `patient`, it skips the opening sweep for routers that changed channel, and silence is an error.

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from roomprint.core.reads import Floats, Ints
+from roomprint.core.reads import Bools, Floats, Ints
 from roomprint.models.auto.expert import Belief, Expert
 
 PACES = (0.4, 1.0)
@@ -73,7 +73,7 @@ class WalkFilter:
     def reset(self) -> None:
         self.velocity, self._pace = 0j, PACES[0]
         self._box = slice(0, 0), slice(0, 0)
-        self._mass = np.zeros((len(self._gaits), len(self._state), 0, 0), np.float32)
+        self._mass: Floats = np.zeros((len(self._gaits), len(self._state), 0, 0), np.float32)
         """[velocity, floor, x, y], within the box that holds nearly all of it."""
         self._total: Floats = self._mass.sum(axis=0)
 
@@ -83,7 +83,7 @@ class WalkFilter:
         likelihood = np.full(self._state.shape, LEAST_LIKELIHOOD, np.float32)
         likelihood[*self._cell[:, belief.states]] += belief.chance / self._prior[belief.states]
         likelihood /= likelihood.max()
-        used = likelihood > FOLLOWED_LIKELIHOOD
+        used: Bools = likelihood > FOLLOWED_LIKELIHOOD
         used[:, *self._box] |= self._total > FOLLOWED_MASS
         margin = max(PACES) * elapsed + 1.5 * self._step
         _, across, along = used.nonzero()

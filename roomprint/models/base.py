@@ -1,7 +1,5 @@
 """What every locator is: `fit` on windows, `predict` on windows, and plain arrays to store."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
@@ -16,7 +14,7 @@ from roomprint.dataset.places import Places, Scheme, Target
 from roomprint.dataset.windows import DEFAULT_READS, Columns, Windows
 from roomprint.labeling.site import Site
 
-Arrays = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 MIN_KNOWN_SHARE = 0.25
 

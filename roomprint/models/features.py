@@ -1,7 +1,5 @@
 """What the baselines, trilateration and the networks share: which transmitters they use, and their levels."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from typing import ClassVar
 

@@ -121,7 +121,7 @@ def load_model(path: str | os.PathLike[str]) -> Locator:
         locator = _described(description)
         locator.restore(arrays)
         _try_out(locator)
-    except (RoomprintError, OSError, ImportError):
+    except RoomprintError, OSError, ImportError:
         raise
     except Exception as error:  # safetensors, numpy, scipy and torch each have their own
         raise RoomprintError(

@@ -1,7 +1,5 @@
 """The forest baseline. scikit-learn grows the trees; they are kept as arrays and walked with numpy."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields

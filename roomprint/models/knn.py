@@ -1,7 +1,5 @@
 """The nearest-neighbour baseline."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from roomprint.core.fields import require

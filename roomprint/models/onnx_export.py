@@ -1,7 +1,5 @@
 """A trained network as one ONNX file, from levels in dBm to probabilities."""
 
-from __future__ import annotations
-
 import logging
 import os
 import warnings

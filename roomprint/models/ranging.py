@@ -1,7 +1,5 @@
 """Log-distance path loss, level = P - 10 n log10(d / 1 m), and positions from the ranges that it implies."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

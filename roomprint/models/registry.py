@@ -1,7 +1,5 @@
 """Every locator by name. A model's module, and so torch, loads only once that model is chosen."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Trilateration: a position from ranges, and the place that was surveyed nearest to it."""
 
-from __future__ import annotations
-
 from dataclasses import fields
 from typing import ClassVar
 

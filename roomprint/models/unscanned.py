@@ -5,8 +5,6 @@ learn it from any constant fill. So each gap gets a draw of what a scan might ha
 window is distributed like one that was scanned in full (Rubin's proper imputation). No label is used.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

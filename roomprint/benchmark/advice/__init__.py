@@ -13,7 +13,7 @@ from roomprint.core.records import Transmitter
 from roomprint.dataset.places import Scheme, Target
 from roomprint.labeling.survey import AnySurvey, as_survey
 
-Kind = Literal["unlabelled", "revisit", "mislabelled", "alike", "vanished", "moved"]
+type Kind = Literal["unlabelled", "revisit", "mislabelled", "alike", "vanished", "moved"]
 
 CASES_LISTED = 8
 

@@ -59,7 +59,7 @@ class _Links(NamedTuple):
     rooms: int
     transmitters: int
 
-    def total(self, values: Floats | Bools) -> Floats:
+    def total(self, values: Floats | Ints | Bools) -> Floats:
         """[transmitter]."""
         return np.asarray(np.bincount(self.transmitter, values, self.transmitters), float)
 
@@ -97,7 +97,7 @@ def _clear_changes(links: _Links, before: _Period, after: _Period) -> Floats:
     # Visits stand at different spots, so a level also varies within each period. The change must exceed that.
     visits = np.maximum(1, [before.visits, after.visits])
     repeats, scatter = links.total((visits - 1).sum(axis=0)), links.total(before.scatter + after.scatter)
-    usual = scatter[usable].sum() / max(1, repeats[usable].sum())
+    usual = scatter[usable].sum() / max(1, float(repeats[usable].sum()))
     variance = (scatter + USUAL_REPEATS * usual) / (repeats + USUAL_REPEATS)
     chance = STANDARD_ERRORS**2 * variance[transmitter] * (1 / visits[:, both]).sum(axis=0)
     return typical * (clear & (_median_by(transmitter, change**2 - chance, links.transmitters) > 0))

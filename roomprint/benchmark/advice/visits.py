@@ -1,7 +1,5 @@
 """One fingerprint for each visit to each room: what advice compares."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

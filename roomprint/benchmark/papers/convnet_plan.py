@@ -1,8 +1,6 @@
 """The experiments of "Exploiting the Use of Convolutional Neural Networks for Localization in Indoor
 Environments". Each cell returns one row a run."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 from itertools import product

@@ -1,7 +1,5 @@
 """The 1D paper's figures 5 and 6 with our data, as tables and plots. The paper's text gives no accuracy."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 

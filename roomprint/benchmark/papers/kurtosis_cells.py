@@ -1,7 +1,5 @@
 """Single experiments of "Deep CNN for Indoor Localization in IoT-Sensor Systems". Each returns flat rows."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass
 from typing import NamedTuple

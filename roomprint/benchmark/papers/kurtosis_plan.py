@@ -1,7 +1,5 @@
 """Which experiments of the kurtosis paper to run."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from roomprint.benchmark.cells import Cell

@@ -1,7 +1,5 @@
 """Our figures beside the kurtosis paper's, as tables and plots."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,14 +1,12 @@
 """What a reproduction is asked to do, and what it hands back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from roomprint.labeling.survey import Survey
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

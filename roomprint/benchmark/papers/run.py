@@ -1,7 +1,5 @@
 """Run a paper's experiments and write our figures beside its own."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass
 from importlib import import_module

@@ -1,7 +1,5 @@
 """Confusion matrices: numbers for a flat, and for a campus a picture with the worst pairs named."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass

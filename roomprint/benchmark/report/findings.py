@@ -1,7 +1,5 @@
 """A benchmark's findings in plain words, for the terminal and the report's first screen."""
 
-from __future__ import annotations
-
 from statistics import median
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The tables that the terminal and the report share, as text."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +27,8 @@ class Table:
         lines = [*filter(any, zip(*headings, strict=True)), *self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         padded = (
-            "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
+            "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:], strict=True)])
+            for line in lines
         )
         return "\n".join([self.title, *padded])
 

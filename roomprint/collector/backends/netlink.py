@@ -19,7 +19,7 @@ TYPE_MASK = 0x3FFF
 BUFFER_BYTES = 2**16
 TIMEOUT_S = 10.0
 
-Attributes = dict[int, bytes]
+type Attributes = dict[int, bytes]
 
 
 def u32(value: int) -> bytes:

@@ -10,7 +10,7 @@ from itertools import chain, islice, pairwise
 from roomprint.core.errors import RoomprintError
 from roomprint.dataset.cell_text import tidy
 
-Row = list[str]
+type Row = list[str]
 
 ALIASES = {
     "time": "timestamp ts datetime date_time unix_time epoch t",

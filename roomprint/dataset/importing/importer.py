@@ -37,14 +37,14 @@ class Imported:
     impossible_levels: int
 
     @classmethod
-    def count(cls, offered: Sequence[Reads], added: Sequence[Reads], impossible: int) -> "Imported":
+    def count(cls, offered: Sequence[Reads], added: Sequence[Reads], impossible: int) -> Imported:
         sessions = sum(len(each.sessions) for each in added)
         present = sum(len(each.sessions) for each in offered) - sessions
         return cls(sessions, sum(map(len, added)), sum(len(each.dbm) for each in added), present, impossible)
 
     def __str__(self) -> str:
         sizes = self.sessions, self.reads, self.readings
-        added = ", ".join(map(counted, sizes, ("session", "read", "reading")))
+        added = ", ".join(map(counted, sizes, ("session", "read", "reading"), strict=True))
         parts = [f"Imported {added}." if self.sessions else "Imported no new sessions."]
         if self.sessions_present:
             parts.append(f"The survey already had {counted(self.sessions_present, 'session')}.")

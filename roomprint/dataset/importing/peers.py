@@ -23,7 +23,7 @@ FIND3_RADIOS = {"wifi": "wifi", "bluetooth": "ble"}
 WHEREAMI_STATE = "current.loc.txt"
 HEARD = ("transmitter", "rssi", "radio", "ssid")
 
-Scan = tuple[dict[str, Any], list[tuple[str, float, str, str]]]
+type Scan = tuple[dict[str, Any], list[tuple[str, float, str, str]]]
 """What holds for a whole line, and its readings as in `HEARD`."""
 
 

@@ -1,7 +1,5 @@
 """A table as people save it: its cells, and errors that name the row and column."""
 
-from __future__ import annotations
-
 import logging
 import re
 import unicodedata

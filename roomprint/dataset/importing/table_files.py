@@ -33,7 +33,7 @@ SPARE_COLUMNS = 8
 NO_GLANCE = Glance()
 MISFIT = "Put quotes around cells that hold the separator, or save the table again from a spreadsheet."
 
-Opener = Callable[[], AbstractContextManager[IO[str]]]
+type Opener = Callable[[], AbstractContextManager[IO[str]]]
 
 
 def _sheet_text(path: Path, sheet: str | None) -> str:
@@ -42,7 +42,7 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
             check_unpacked_size(path, sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles that openpyxl leaves out
             sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
-    except (RoomprintError, ImportError):
+    except RoomprintError, ImportError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
         raise RoomprintError(f"{path} is no readable Excel workbook ({error}). Save it again.") from error

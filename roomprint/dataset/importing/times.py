@@ -29,7 +29,7 @@ HALF_DAY = re.compile(r"(.*\d)(\s*)[ap]m", re.IGNORECASE)
 SHORT_YEAR = re.compile(r"(\d\d?([-./])\w{1,3}\2)(\d\d,?\s.*)")
 UNIT_NAMES = {"sec": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms", "\u03bcs": "us"}
 
-Stream = Callable[[], Ints]
+type Stream = Callable[[], Ints]
 """Gives codes that are equal for rows that repeat one measurement. Only a relative clock needs them."""
 
 

@@ -16,7 +16,7 @@ from roomprint.dataset.importing.formats import possible_reads, read_file
 from roomprint.dataset.importing.options import ImportOptions
 from roomprint.labeling.site import Anchor, FloorPlan, Site, Wall
 
-Files = Mapping[str, Path]
+type Files = Mapping[str, Path]
 
 TETAM_CELL_M = 7.0
 """Cuts the hall, 20.7 m by 17.6 m, into three by three cells."""

@@ -1,7 +1,5 @@
 """A twin of a building that nobody has surveyed, from its site file alone."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from roomprint.core.errors import UnsuitableSurveyError

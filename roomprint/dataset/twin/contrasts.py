@@ -5,8 +5,6 @@ Contrasts that share a stop share its offset, those that share a transmitter and
 the rest is each link's own.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fitting a twin to a survey: first what happens within a visit, then between visits, then the map."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

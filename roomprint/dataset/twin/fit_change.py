@@ -1,7 +1,5 @@
 """Fitting what differs between visits, days and devices, by the method of moments."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -30,7 +28,7 @@ MIN_SPOTS_TO_COMPARE = 20
 BACKFITTING_ROUNDS = 5
 LINKS_OF_DOUBT = 5.0
 
-Residuals = Callable[[], Floats]
+type Residuals = Callable[[], Floats]
 """[link], how far its power now lies from what other links lead one to expect; NaN where there are none."""
 
 
@@ -230,8 +228,9 @@ class ChangeFit:
             for shift, off in zip(self.days.values(), seen.off, strict=True):
                 shift[off] = OFF_DB
             self.change = replace(
-                self.change, switched_off=float(seen.off[telling].sum() / max(telling.sum(), 1))
+                self.change, switched_off=float(seen.off[telling].sum() / max(int(telling.sum()), 1))
             )
         loud = links.cell[margin > 3]
         silent, heard = seen.silences().ravel()[loud], seen.table().ravel()[loud]
-        self.change = replace(self.change, absent=float(silent.sum() / max((silent + heard - 1).sum(), 1)))
+        chances = max(float((silent + heard - 1).sum()), 1)
+        self.change = replace(self.change, absent=float(silent.sum()) / chances)

@@ -1,7 +1,5 @@
 """Fitting how levels move during a visit."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Fitting how much of the fading is a hop between three fixed levels. See `hopping.py`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Fitting the map: each transmitter's path loss, then its shadowing. Not hearing one is evidence too."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

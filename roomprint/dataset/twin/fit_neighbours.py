@@ -1,7 +1,5 @@
 """Two checks of the drawn map against the survey, where one Gaussian process for a whole site falls short."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -63,7 +61,7 @@ def _match_rooms(measured: Floats, evidence: Evidence) -> Floats:
     before, after = (np.maximum(each - lowest, 0) for each in (measured, matched))
     noise = np.where(np.isnan(evidence.dbm), 0, evidence.variance)
     gain = np.sqrt(np.maximum(before**2 - noise, 0).sum() / (np.sum(after**2) + 1e-6))
-    return matched + after * max(gain - 1, 0)
+    return matched + after * max(float(gain) - 1, 0)
 
 
 def _match_neighbours(dbm: Floats, evidence: Evidence, in_metres: bool) -> None:
@@ -111,7 +109,7 @@ def _believed(drawn: Floats, measured: Floats, noise: Floats, doubt: Floats) -> 
         (measured + noise / 10) / (expected + noise / 10)
     )  # finite where both spots read the same
     doubt = doubt / expected**2
-    misfit = max(np.mean(excess**2 - doubt), 0)
+    misfit = max(float(np.mean(excess**2 - doubt)), 0)
     belief = misfit / (misfit + doubt)
     total = expected * np.exp(belief * excess)
     # Less the noise it may come out below zero, where it cannot be, so this is the mean of what lies above.

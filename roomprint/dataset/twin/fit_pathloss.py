@@ -4,8 +4,6 @@ This is censored regression: a spot that did not hear a transmitter says that it
 round turns those spots into weighted stand-in levels, as Newton's method does, and solves least squares.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

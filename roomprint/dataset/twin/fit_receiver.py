@@ -1,7 +1,5 @@
 """Fitting which readings the receiver reports."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

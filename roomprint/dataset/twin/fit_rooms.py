@@ -1,7 +1,5 @@
 """What rooms that sound alike say of a survey that has no positions and no second visits."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import chdtri
 

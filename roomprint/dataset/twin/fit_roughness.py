@@ -1,7 +1,5 @@
 """Fitting how rough the map is: restricted maximum likelihood, pooled over transmitters."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +17,7 @@ MIN_SPOTS_FOR_ROUGHNESS = 5
 FAINTEST_DB = 0.05
 RADIANS = (0.1, 4.0)
 
-Sample = tuple[Pairs, Floats, Floats]
+type Sample = tuple[Pairs, Floats, Floats]
 """One transmitter's spots, the covariance that roughness does not explain, and the residuals."""
 
 

@@ -1,7 +1,5 @@
 """Choosing the spots of a survey: small cells where it has positions, else its rooms and regions."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fitting how much of a visit's change points towards the spots nearby."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from roomprint.dataset.twin.contrasts import Contrasts

@@ -4,8 +4,6 @@ So a link at rest goes round three fixed levels, not one with noise around it. A
 heart, where noise of the same size would have taught it to generalise.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

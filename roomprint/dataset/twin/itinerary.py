@@ -1,7 +1,5 @@
 """Where and when a simulated device listens: a table of reads that holds no levels yet."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """A survey boiled down. A stop is a visit's stay at one spot, and a link is one transmitter at one stop."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,7 +81,7 @@ class Links:
 
         pauses = np.diff(reads.time)[~begins[1:]]
         scan_seconds = float(np.median(pauses)) if len(pauses) else reads.sessions[0].interval
-        ticks = (read[first + heard - 1] - read[first]).sum() / max((heard - 1).sum(), 1)
+        ticks = (read[first + heard - 1] - read[first]).sum() / max(int((heard - 1).sum()), 1)
         return cls(
             spot=spot_of_read[first_read],
             first_read=first_read,

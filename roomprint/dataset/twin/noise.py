@@ -1,7 +1,5 @@
 """Random processes along the ticks, one for each column, that carry on from one block to the next."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.linalg.lapack import stbtrs
 

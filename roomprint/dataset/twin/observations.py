@@ -1,7 +1,5 @@
 """A survey's links with their powers, days and devices: what the later stages of a fit work on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What whole days and devices add to the map: as measured where the survey saw them, else drawn by name."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 

@@ -6,8 +6,6 @@ The paper gives no pl0. Here it is 0 dB, and distances count as 0.1 m at least, 
 possible one (means of -15 to -95 dBm). It calls sigma both a variance and "sigma"; here it is the deviation.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

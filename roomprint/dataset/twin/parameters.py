@@ -1,7 +1,5 @@
 """What a twin knows besides its map. The defaults stand in for whatever a survey cannot show."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -3,8 +3,6 @@
 Points have two or more horizontal coordinates and then the height of their floor, all in metres.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

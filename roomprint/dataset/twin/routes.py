@@ -1,7 +1,5 @@
 """Itineraries through a site: still visits to its rooms, and walks from room to room."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

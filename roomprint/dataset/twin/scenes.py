@@ -1,7 +1,5 @@
 """Ready-made buildings: the 1D paper's four rooms, and a campus for tests of scale."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

@@ -6,8 +6,6 @@ The field is one draw, not the mean of a Gaussian process. A mean is smooth betw
 would make a point that nobody surveyed look far easier than it is.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What antennas and undrawn walls add to a map: a direction from a transmitter, or a room, is shaded."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What `roomprint simulate` does: choose a twin and an itinerary, and store the result as a survey."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """From a read's labels to a point on the twin's map."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ Change in those directions costs far more accuracy than as much that each transm
 which averages out over many transmitters.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.spatial import KDTree
 

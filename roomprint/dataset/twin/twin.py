@@ -1,7 +1,5 @@
 """A twin: a fixed map of mean levels, and all that makes a visit differ from it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -3,8 +3,6 @@
 level = map + day + device + visit offset + the visit's own change + fading
 """
 
-from __future__ import annotations
-
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 

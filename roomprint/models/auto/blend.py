@@ -1,7 +1,5 @@
 """From the experts' beliefs to one answer."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """An expert: candidate locations, and the evidence that a window gives for each."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import NamedTuple
 
@@ -61,7 +59,8 @@ class Expert:
     def evidence(self, window: Summary, device: Device) -> Evidence:
         match = self.field.match(window, device, len(self.position))
         count = match.states.searchsorted(len(self.position))
-        votes, unlikeness, beyond = np.zeros(count, np.float32), 0.0, 0.0
+        votes: Floats = np.zeros(count, np.float32)
+        unlikeness = beyond = 0.0
         if count < len(match.states):
             scores = OUTSIDE_WEIGHTS @ match.terms
             match, beyond = match.take(slice(count)), scores[count:].max() - scores[:count].max()
@@ -69,7 +68,7 @@ class Expert:
             # The regression knows nothing of devices, so it gets the levels without their offset.
             offset = softmax(LEVELLING_WEIGHTS @ match.terms) @ match.offset
             likeness = self.regression.likeness(window.lowered(offset))
-            votes, unlikeness = self.regression.votes(likeness, match.states), 1 - likeness.max()
+            votes, unlikeness = self.regression.votes(likeness, match.states), 1 - float(likeness.max())
         terms = np.concatenate([match.terms, [self.log_prior[match.states], votes]])
         return Evidence(match._replace(terms=terms), np.array([unlikeness, beyond]))
 

@@ -1,7 +1,5 @@
 """What each candidate location expects to hear, and how well a window agrees with it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

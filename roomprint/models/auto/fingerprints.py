@@ -33,7 +33,7 @@ def pool(summary: Summary, group: Ints, noise: ReadNoise) -> tuple[Floats, Float
     """Each group's mean levels, and each row's offset from them: rows may come from different devices."""
     level, weight = noise.unbiased(summary), summary.rate
     total = sum_rows(weight, group) + np.float32(1e-9)
-    offset = np.zeros((len(level), 1), np.float32)
+    offset: Floats = np.zeros((len(level), 1), np.float32)
     for _ in range(2):
         mean = sum_rows(weight * (level - offset), group) / total
         offset = (weight * (level - mean[group])).sum(axis=1, keepdims=True) / weight.sum(

@@ -1,7 +1,5 @@
 """Which place each node of the map lies in."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ The residual is shadowing that varies smoothly in space, a pattern in the bearin
 antenna, and the shadows that obstacles cast away from it), and each spot's own fading.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple

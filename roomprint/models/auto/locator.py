@@ -1,7 +1,5 @@
 """`auto`, the default locator."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Telling from the signals alone whether the device has moved."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

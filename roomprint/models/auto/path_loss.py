@@ -1,7 +1,5 @@
 """The trend of the radio map: level = a - 10 n log10(distance), for all transmitters at once."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,6 +103,6 @@ def fit_path_loss(points: Floats, level: Floats, weight: Floats, known: Floats) 
         better = after < before
         parameters[better] = trial[better]
         damping *= np.where(better, 0.2, 8)
-        variance = max(np.minimum(*squares).sum() / weights.sum(), 0.05)
+        variance = max(float(np.minimum(*squares).sum() / weights.sum()), 0.05)
         prior[:, 4] = np.average(parameters[:, 4], weights=total(np.ones(len(weights))) ** 2 + 1e-9)
     return PathLoss(parameters)

@@ -1,7 +1,5 @@
 """The map expert: levels at every node of a lattice, from path loss and a Gaussian process on the rest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

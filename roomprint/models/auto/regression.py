@@ -3,8 +3,6 @@
 Unlike the likelihood, it discounts transmitters that move together, such as one router's many SSIDs.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The survey cut into stays: short stretches of one visit at one spot."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,20 +1,21 @@
 """What several reads say about each transmitter: its mean power, and how often it was heard."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from roomprint.core.reads import Floats, Ints, Reads
+from roomprint.core.records import DB_PER_NEPER
 from roomprint.dataset.windows import Batch, Columns, Windows
 
 SILENCE_DBM = -102.0
+NEPERS_PER_DB = np.float32(1 / DB_PER_NEPER)
 
 
 def to_power(dbm: Floats) -> Floats:
     """Milliwatts, and 0 where unheard. Fades are deep but carry little power, so its mean resists them."""
-    return np.fmax(np.exp(dbm * np.float32(np.log(10) / 10)), np.float32(0))
+    power: Floats = np.exp(dbm * NEPERS_PER_DB)
+    return np.fmax(power, np.float32(0))
 
 
 def strength_of(level: Floats, rate: Floats) -> Floats:

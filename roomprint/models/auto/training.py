@@ -1,7 +1,5 @@
 """Building the experts, and letting held-out visits and places of the survey decide how far to trust each."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from roomprint.core.reads import Floats, Ints, Reads

@@ -1,10 +1,8 @@
 """Questions that the survey asks of itself: windows from visits and places that the experts have not seen."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,14 +77,11 @@ class Sheet(NamedTuple):
         return (chance[:, None] @ self.position)[:, 0]
 
 
-Table = TypeVar("Table", Key, Sheet)
-
-
-def join(parts: Sequence[Table]) -> Table:
+def join[Table: (Key, Sheet)](parts: Sequence[Table]) -> Table:
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def pick(table: Table, rows: Bools) -> Table:
+def pick[Table: (Key, Sheet)](table: Table, rows: Bools) -> Table:
     columns: list[Any] = [column[rows] for column in table]
     return type(table)(*columns)
 
@@ -161,7 +156,7 @@ class Examiner:
         since_seen = rows - np.maximum.accumulate(np.where(inside, -1, rows))
         reach = np.minimum(Windows(self.reads, rows, self.length).sizes, since_seen)
         chance = reach**2 / np.bincount(self.stay, reach**2).clip(1)[self.stay]
-        count = min(most, QUESTIONS_A_STAY * held.sum(), inside.sum())
+        count = min(most, QUESTIONS_A_STAY * int(held.sum()), int(inside.sum()))
         ends = np.sort(self.rng.choice(rows, count, replace=False, p=chance / chance.sum()))
         shares = [*SHORT_WINDOWS.values(), 1 - sum(SHORT_WINDOWS.values())]
         wanted = self.rng.choice([*SHORT_WINDOWS, self.length], count, p=shares)

@@ -1,7 +1,5 @@
 """Fitting the experts' weights, their blend and its confidence to held-out questions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -23,7 +21,7 @@ from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert
 from roomprint.models.auto.field import TERMS, Device
 from roomprint.models.auto.validation import Key, Sheet, pick
 
-Loss = Callable[[Floats], tuple[float, Floats]]
+type Loss = Callable[[Floats], tuple[float, Floats]]
 
 MIN_QUESTIONS = 20
 QUESTIONS_A_SAMPLE = 4

@@ -1,7 +1,5 @@
 """The networks' layers. Each maps radio images [window, plane, transmitter, read] to scores by place."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import pairwise

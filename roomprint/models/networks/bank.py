@@ -4,8 +4,6 @@ A network of a thousand weights spends its time in torch's overhead. Here each l
 batched matrix product, with windows along the last axis, and the gradients are written out.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

@@ -4,8 +4,6 @@ On one or two input planes torch's convolution and pooling kernels take longer t
 Here the four positions of each pooling window are four contiguous matrices, so pooling is elementwise.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

@@ -1,7 +1,5 @@
 """From levels in dBm to the radio image that a network sees: scaling and the kurtosis plane."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import torch

@@ -1,7 +1,5 @@
 """The networks as locators. docs/models.md lists where they depart from their papers."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from dataclasses import replace

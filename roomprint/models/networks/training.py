@@ -1,7 +1,5 @@
 """The training loop that the locators and the reproductions share."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -16,7 +14,7 @@ from roomprint.models.networks.architectures import Network
 BF16_MULTIPLICATIONS = 500_000
 """Below this many a window, converting to bf16 costs more than it saves."""
 
-Optimiser = Callable[[Iterable[Tensor]], torch.optim.Optimizer]
+type Optimiser = Callable[[Iterable[Tensor]], torch.optim.Optimizer]
 
 # Table 2 of "Deep CNN for Indoor Localization in IoT-Sensor Systems", which gives SGD no momentum.
 # At that rate SGD crawls, so it gets the usual 0.9.
