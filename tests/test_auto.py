@@ -231,3 +231,12 @@ def test_confidence_is_checked_on_other_laptops_where_the_survey_has_several():
         prediction, right = answers(model, later)
         gaps.append(prediction.probabilities.max(axis=1).mean() - right.mean())
     assert abs(np.mean(gaps)) < 0.08
+
+
+def test_positions_may_be_those_of_a_map_projection():
+    survey, later = small_home(visits=8, reads=10), small_home(seed=1)
+    near, far = (
+        answers(train(replace(survey, x=survey.x + x, y=survey.y + y)), later)[0].position - (x, y)
+        for x, y in ((0, 0), (500_000, 9_000_000))
+    )
+    assert np.abs(far - near).mean() < 0.1

@@ -21,7 +21,7 @@ WEAKEST_DBM, BAR_DB = -100, 3
 
 
 def _place_name(labels: Labels) -> str:
-    position = None if labels.x is None else f"at {labels.x:g},{labels.y:g}"
+    position = None if labels.x is None else f"at {labels.x:.12g},{labels.y:.12g}"
     floor = None if labels.floor is None else f"floor {labels.floor}"
     return printable(", ".join(filter(None, (labels.room, labels.region, position, floor))) or "unlabelled")
 

@@ -82,12 +82,14 @@ class Trainer:
         experts = self._experts(self._stays)
         keys: list[Key] = []
         sheets: list[list[Sheet]] = []
+        # Sheets are in single precision, which cannot hold a map projection's millions of metres.
+        origin = np.fmin.reduce(self._stays.position[:, :2])
         block_m = BLOCK_IN_PRECISIONS * self._map_maker.precision if self._map_maker else 0.1
         for fold in visit_folds(self._stays) + place_folds(self._stays, block_m, self._rng):
             seen = self._stays.take(~fold.held)
             windows, key = self._examiner.ask(fold, seen)
-            keys.append(key)
-            sheets.append([Sheet.fill(expert, windows, self._device) for expert in self._experts(seen)])
+            keys.append(key._replace(position=key.position - origin))
+            sheets.append([Sheet.fill(each, windows, self._device, origin) for each in self._experts(seen)])
         answerable = sum((key.place >= 0).sum() for key in keys)
         if answerable < MIN_QUESTIONS:
             self.notes.append(

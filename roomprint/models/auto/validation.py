@@ -53,7 +53,7 @@ class Sheet(NamedTuple):
     doubts: Floats
 
     @classmethod
-    def fill(cls, expert: Expert, windows: Summary, device: Device) -> Sheet:
+    def fill(cls, expert: Expert, windows: Summary, device: Device, origin: Floats) -> Sheet:
         count = len(windows.heard)
         terms = np.zeros((count, len(USUAL_WEIGHTS), SHORTLIST), np.float32)
         states, misfit = np.full((count, SHORTLIST), -1), np.zeros((count, SHORTLIST), np.float32)
@@ -63,7 +63,7 @@ class Sheet(NamedTuple):
             best = np.argsort(-(SHORTLIST_WEIGHTS @ match.terms))[:SHORTLIST]
             terms[row, :, : len(best)] = match.terms[:, best] - match.terms[:, best[:1]]
             states[row, : len(best)], misfit[row, : len(best)] = match.states[best], match.misfit[best]
-        position = np.nan_to_num(expert.position[states, :2]).astype(np.float32)
+        position = np.nan_to_num(expert.position[states, :2] - origin).astype(np.float32)
         return cls(terms, states >= 0, misfit, position, expert.places[states], expert.shares[states], doubts)
 
     def chances(self, weights: Floats) -> Floats:
