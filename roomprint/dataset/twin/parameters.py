@@ -43,7 +43,7 @@ class Fading:
             return normal
         variation = float(2 * np.sinh(np.arcsinh(self.skew / 2) / 3))
         shape = float(np.sign(variation) * np.sqrt(np.log1p(variation**2)))
-        return np.expm1(shape * normal - shape**2 / 2) / variation
+        return (np.exp(shape * normal - shape**2 / 2) - 1) / variation
 
 
 @dataclass(frozen=True)

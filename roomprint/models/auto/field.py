@@ -141,7 +141,8 @@ class Field:
         information = weight @ expected + np.float32(1e-4)
         offset = weight @ (residual * expected) / information
         residual -= offset
-        cost = np.log1p(np.square(residual) * (precision / np.float32(TAIL_DEGREES))[:, None])
+        # Without AVX-512, as on most laptops, log1p takes six times as long.
+        cost = np.log(np.square(residual) * (precision / np.float32(TAIL_DEGREES))[:, None] + 1)
         cost *= np.float32((TAIL_DEGREES + 1) / 2)
         shared = cost * expected
         louder = (residual > 0).astype(np.float32)
