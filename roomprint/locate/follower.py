@@ -104,7 +104,8 @@ class Follower:
 
     def _map_evidence(self, size: int, age: int = 0) -> Evidence:
         device = self._gains.device
-        window = self._history.window(size, age).lowered(device.db + self._gains.drift_db)
+        window = self._history.window(size, age)
+        window = window.lowered(device.db + self._gains.drift_db[window.columns])
         return self._model.experts[1].evidence(window, device)
 
     def _judge_motion(self) -> None:

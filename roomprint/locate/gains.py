@@ -5,7 +5,7 @@ import numpy as np
 from roomprint.core.reads import Floats
 from roomprint.models.auto.expert import Belief, softmax
 from roomprint.models.auto.field import Device, Field
-from roomprint.models.auto.summary import Summary
+from roomprint.models.auto.summary import Heard
 
 DEVICE_SPREADS_DB = np.array([0.7, 6.0])
 DEVICE_CHANCES = np.array([0.8, 0.2])
@@ -45,13 +45,13 @@ class Gains:
         evidence = softmax(np.log(chances / np.sqrt(variance)) - 0.5 * self._offset**2 / variance)
         self.device = self.device._replace(db=self._offset * float(evidence @ (1 - noise / variance)))
 
-    def learn_drift(self, window: Summary, belief: Belief, metres: float) -> None:
+    def learn_drift(self, window: Heard, belief: Belief, metres: float) -> None:
         """Only new ground counts: at one spot, its own fading would pass for drift."""
-        heard, likely = window.heard.nonzero()[0], belief.chance >= LIKELY * belief.chance.max()
+        heard, likely = window.columns, belief.chance >= LIKELY * belief.chance.max()
         if not len(heard):
             return
         levels = self._field.level[np.ix_(heard, belief.states[likely])]
-        gap: Floats = self._field.noise.unbiased(window)[heard]
+        gap: Floats = window.level + self._field.read_bias[heard] / window.reads
         gap -= np.average(levels, axis=1, weights=belief.chance[likely])
         gap = (gap - gap.mean()).clip(-MOST_DRIFT_DB, MOST_DRIFT_DB)
         metres = min(metres, LONGEST_STEP_M)

@@ -5,7 +5,7 @@ import numpy as np
 from roomprint.core.reads import Bools
 from roomprint.core.records import Channels, Read
 from roomprint.dataset.windows import Columns
-from roomprint.models.auto.summary import Summary, to_power
+from roomprint.models.auto.summary import Heard, Summary, to_power
 from roomprint.models.base import MIN_KNOWN_SHARE, loudness
 
 
@@ -21,6 +21,7 @@ class History:
         self.summaries = np.zeros((3, self.length, len(self._columns)), np.float32)
         self.times = np.full(self.length, -np.inf)
         self._surplus = np.zeros(self.length)
+        self._windows: dict[tuple[int, int], Heard] = {}
         self.count = 0
 
     def append(self, read: Read, time: float) -> None:
@@ -36,10 +37,14 @@ class History:
         self.summaries[0, -1] = np.bincount(column, to_power(dbm), strangers + 1)[:-1] / np.maximum(counts, 1)
         self.summaries[1, -1], self.summaries[2, -1] = heard, self._covered[read.channels] | heard
         self.times[-1], self._surplus[-1] = time, loudness(dbm) @ ((column < strangers) - MIN_KNOWN_SHARE)
+        self._windows.clear()
         self.count += 1
 
-    def window(self, size: int, age: int = 0) -> Summary:
-        return Summary(*self.summaries[:, -size - age : self.length - age].sum(axis=1))
+    def window(self, size: int, age: int = 0) -> Heard:
+        if (size, age) not in self._windows:
+            sums = self.summaries[:, -size - age : self.length - age].sum(axis=1)
+            self._windows[size, age] = Heard.of(Summary(*sums))
+        return self._windows[size, age]
 
     def reads_within(self, seconds: float, age: int = 0) -> int:
         return int((self.times[: self.length - age] >= self.times[-1 - age] - seconds).sum())

@@ -8,7 +8,7 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.field import TERMS, Device, Field, Match
 from roomprint.models.auto.regression import Regression
-from roomprint.models.auto.summary import Summary, sum_by
+from roomprint.models.auto.summary import Heard, sum_by
 
 USUAL_WEIGHTS = (0.5, 0.5, 0.5, 0.15, 0.2, 0.1, 0.0, 1.0, 0.0)
 """For the field's terms, the prior and the regression. They stand where a survey cannot validate others."""
@@ -56,7 +56,7 @@ class Expert:
     regression: Regression | None = None
     weights: Floats = dataclasses.field(default_factory=lambda: np.array(USUAL_WEIGHTS, np.float32))
 
-    def evidence(self, window: Summary, device: Device) -> Evidence:
+    def evidence(self, window: Heard, device: Device) -> Evidence:
         match = self.field.match(window, device, len(self.position))
         count = match.states.searchsorted(len(self.position))
         votes: Floats = np.zeros(count, np.float32)
@@ -72,7 +72,7 @@ class Expert:
         terms = np.concatenate([match.terms, [self.log_prior[match.states], votes]])
         return Evidence(match._replace(terms=terms), np.array([unlikeness, beyond]))
 
-    def believe(self, window: Summary, device: Device) -> Belief:
+    def believe(self, window: Heard, device: Device) -> Belief:
         return self.weigh(self.evidence(window, device))
 
     def offset(self, match: Match) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roomprint.core.reads import Floats, Ints
-from roomprint.models.auto.summary import Summary, strength_of
+from roomprint.models.auto.summary import Heard, Summary, strength_of
 
 TERMS = ("shape", "same_device", "any_device", "heard", "missed", "unexpected", "louder")
 TAIL_DEGREES = 8.0
@@ -60,8 +60,10 @@ class Match(NamedTuple):
 
 class _Tables(NamedTuple):
     level: Floats
-    rate: Floats
+    expected: Floats
     strength: Floats
+    log_heard: Floats
+    log_missed: Floats
     all_missed: Floats
     same_device: float
 
@@ -69,11 +71,7 @@ class _Tables(NamedTuple):
 def _best(likeness: Floats, most: int) -> Ints:
     if len(likeness) <= most:
         return np.arange(len(likeness))
-    return np.sort(np.argpartition(likeness, -most)[-most:])
-
-
-def _log_missed(rate: Floats) -> Floats:
-    return np.log(1 - STRAY_RATE - SUREST_RATE * rate)
+    return np.sort(likeness.argpartition(-most)[-most:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,35 +107,37 @@ class Field:
         strength = strength_of(level, rate)
         strength /= np.linalg.norm(strength, axis=0) + np.float32(1e-9)
         same_device = SAME_DEVICE_SHARE * float(self.visit_variance.mean())
-        return _Tables(level, rate, strength, self.independence @ _log_missed(rate), same_device)
+        chance = STRAY_RATE + SUREST_RATE * rate
+        log_missed = np.log(1 - chance)
+        all_missed = self.independence @ log_missed
+        return _Tables(level, np.sqrt(rate), strength, np.log(chance), log_missed, all_missed, same_device)
 
     def _shortlist(self, heard: Ints, strength: Floats, inside: int) -> Ints:
         count, most = self.level.shape[1], max(MIN_SHORTLIST, SHORTLIST_CELLS // max(len(heard), 1))
         if count <= most:
             return np.arange(count)
         likeness = strength @ self._tables.strength.take(heard, axis=0)
-        return np.append(_best(likeness[:inside], most), inside + _best(likeness[inside:], OUTSIDE_SHORTLIST))
+        within, beyond = _best(likeness[:inside], most), _best(likeness[inside:], OUTSIDE_SHORTLIST)
+        return np.concatenate([within, inside + beyond])
 
-    def match(self, window: Summary, device: Device, inside: int) -> Match:
+    def match(self, window: Heard, device: Device, inside: int) -> Match:
         """Compare the levels' shape under a Student-t law, and their common offset apart from it.
 
         A device that reads every level lower then costs one term, not one for each transmitter.
         The first `inside` states lie in the surveyed area, and the others never crowd them out.
         """
-        heard = window.heard.nonzero()[0]
-        window_part, tables = window.take(heard), self._tables
-        rate, window_level = window_part.rate, window_part.level
+        heard, tables = window.columns, self._tables
         # Reads miss a transmitter in runs, so that it was heard at all says more than how often.
-        trust, presence = self.independence[heard] * (rate**0.25, np.sqrt(rate))
-        states = self._shortlist(heard, strength_of(window_level, rate), inside)
-        level, expected_rate = tables.level.take(heard, axis=0), tables.rate.take(heard, axis=0)
+        presence = self.independence[heard] * np.sqrt(window.rate)
+        trust = np.sqrt(self.independence[heard] * presence)
+        states = self._shortlist(heard, strength_of(window.level, window.rate), inside)
+        level, expected = tables.level.take(heard, axis=0), tables.expected.take(heard, axis=0)
         if len(states) < level.shape[1]:
-            level, expected_rate = level.take(states, axis=1), expected_rate.take(states, axis=1)
-        expected = np.sqrt(expected_rate)
+            level, expected = level.take(states, axis=1), expected.take(states, axis=1)
 
-        precision = 1 / (self.visit_variance[heard] + self.read_variance[heard] / window_part.heard)
+        precision = 1 / (self.visit_variance[heard] + self.read_variance[heard] / window.reads)
         weight = trust * precision
-        residual = (window_level + self.read_bias[heard] / window_part.heard)[:, None] - level
+        residual = (window.level + self.read_bias[heard] / window.reads)[:, None] - level
         information = weight @ expected + np.float32(1e-4)
         offset = weight @ (residual * expected) / information
         residual -= offset
@@ -153,12 +153,11 @@ class Field:
         any_device = -0.5 * offset**2 / other
         odds = FOREIGN_DEVICE_ODDS if device.foreign else OTHER_DEVICE_ODDS
         same_device = np.log(np.exp(-0.5 * offset**2 / same - any_device) + odds * np.sqrt(same / other))
-        missed = tables.all_missed[states] - presence @ _log_missed(expected_rate)
-        if not window.scanned.all():
-            unscanned = window.scanned == 0
-            missed -= self.independence[unscanned] @ _log_missed(tables.rate[np.ix_(unscanned, states)])
+        missed = tables.all_missed - presence @ tables.log_missed.take(heard, axis=0)
+        if len(window.unscanned):
+            missed -= self.independence[window.unscanned] @ tables.log_missed.take(window.unscanned, axis=0)
+        as_heard, missed = (presence @ tables.log_heard.take(heard, axis=0))[states], missed[states]
         shape = trust @ expected - shared_cost
-        as_heard = presence @ np.log(STRAY_RATE + SUREST_RATE * expected_rate)
         terms = np.array([shape, same_device, any_device, as_heard, missed, -stray_cost, -louder_cost])
         forgiven = (trust[:, None] * shared).max(axis=0, initial=WORST_COST) - WORST_COST
         misfit = 2 * (shared_cost - forgiven + stray_cost - any_device + 0.5) / (trust.sum() + 1)

@@ -12,7 +12,7 @@ from roomprint.models.auto.blend import Blend
 from roomprint.models.auto.expert import Belief, Expert
 from roomprint.models.auto.motion import Motion
 from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert, upgraded
-from roomprint.models.auto.summary import summarise_windows
+from roomprint.models.auto.summary import Heard, summarise_windows
 from roomprint.models.auto.surveyor import asking_device
 from roomprint.models.base import Arrays, Locator, Prediction
 
@@ -84,7 +84,8 @@ class Auto(Locator):
         for row, (size, session) in enumerate(
             zip(windows.sizes.tolist(), reads.session[windows.ends], strict=True)
         ):
-            window, device = summary.take(row), asking_device(self.surveyor, reads.sessions[session].device)
+            window = Heard.of(summary.take(row))
+            device = asking_device(self.surveyor, reads.sessions[session].device)
             answers.append(self.answer([expert.believe(window, device) for expert in self.experts], size))
         probabilities, position, floor, known = map(np.array, zip(*answers, strict=True))
         return Prediction(probabilities, position, floor, known & self._hears_surveyed_transmitters(windows))

@@ -3,12 +3,13 @@
 Unlike the likelihood, it discounts transmitters that move together, such as one router's many SSIDs.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from roomprint.core.reads import Floats, Ints
-from roomprint.models.auto.summary import Summary
+from roomprint.models.auto.summary import Heard, strength_of
 
 SHARPNESS = 2.5
 FAINTEST_VOTE = 0.01
@@ -42,13 +43,13 @@ class Regression:
             targets,
         )
 
-    def likeness(self, window: Summary) -> Floats:
+    def likeness(self, window: Heard) -> Floats:
         """[spot], as a cosine over the transmitters that were scanned."""
-        heard = window.heard.nonzero()[0]
-        strengths = window.take(heard).strength
-        likeness = strengths @ self.spots[heard] / (np.sqrt(strengths @ strengths) + np.float32(1e-9))
-        if not window.scanned.all():
-            likeness /= np.sqrt((window.scanned > 0) @ np.square(self.spots) + np.float32(1e-6))
+        strengths = strength_of(window.level, window.rate)
+        likeness = strengths @ self.spots[window.columns] / (math.sqrt(strengths @ strengths) + 1e-9)
+        if len(window.unscanned):
+            scanned = np.delete(self.spots, window.unscanned, axis=0)
+            likeness /= np.sqrt(np.einsum("ts,ts->s", scanned, scanned) + np.float32(1e-6))
         return likeness
 
     def votes(self, likeness: Floats, states: Ints) -> Floats:

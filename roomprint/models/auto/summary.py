@@ -43,11 +43,28 @@ class Summary(NamedTuple):
     def strength(self) -> Floats:
         return strength_of(self.level, self.rate)
 
-    def lowered(self, db: Any) -> Summary:
-        return Summary(self.power * 10 ** (-db / 10), self.heard, self.scanned)
-
     def take(self, rows: Any) -> Summary:
         return Summary(self.power[rows], self.heard[rows], self.scanned[rows])
+
+
+class Heard(NamedTuple):
+    """The summary of one window, cut to the transmitters that it heard."""
+
+    columns: Ints
+    level: Floats
+    rate: Floats
+    reads: Floats
+    unscanned: Ints
+    """The columns that none of its reads listened for."""
+
+    @classmethod
+    def of(cls, window: Summary) -> Heard:
+        columns = window.heard.nonzero()[0]
+        part = window.take(columns)
+        return cls(columns, part.level, part.rate, part.heard, (window.scanned == 0).nonzero()[0])
+
+    def lowered(self, db: Any) -> Heard:
+        return Heard(self.columns, self.level - db, self.rate, self.reads, self.unscanned)
 
 
 def read_summaries(batch: Batch) -> Floats:

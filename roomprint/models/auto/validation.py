@@ -11,7 +11,7 @@ from roomprint.dataset.windows import Columns, Windows
 from roomprint.models.auto.expert import USUAL_WEIGHTS, Expert, softmax
 from roomprint.models.auto.field import Device
 from roomprint.models.auto.stays import VISIT_FOLDS, Stays, group_rows
-from roomprint.models.auto.summary import Summary, summarise_windows
+from roomprint.models.auto.summary import Heard, Summary, summarise_windows
 
 QUESTIONS_A_KIND = 900
 QUESTIONS_A_STAY = 8
@@ -59,7 +59,7 @@ class Sheet(NamedTuple):
         states, misfit = np.full((count, SHORTLIST), -1), np.zeros((count, SHORTLIST), np.float32)
         doubts = np.zeros((count, 2))
         for row in range(count):
-            match, doubts[row] = expert.evidence(windows.take(row), device)
+            match, doubts[row] = expert.evidence(Heard.of(windows.take(row)), device)
             best = np.argsort(-(SHORTLIST_WEIGHTS @ match.terms))[:SHORTLIST]
             terms[row, :, : len(best)] = match.terms[:, best] - match.terms[:, best[:1]]
             states[row, : len(best)], misfit[row, : len(best)] = match.states[best], match.misfit[best]
