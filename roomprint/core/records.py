@@ -57,7 +57,7 @@ class Read(NamedTuple):
 
     @property
     def time(self) -> float:
-        return max(reading.time for reading in self.readings)
+        return max([reading.time for reading in self.readings])
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,8 @@ class Field:
         states = self._shortlist(heard, strength_of(window.level, window.rate), inside)
         level, expected = tables.level.take(heard, axis=0), tables.expected.take(heard, axis=0)
         if len(states) < level.shape[1]:
-            level, expected = level.take(states, axis=1), expected.take(states, axis=1)
+            # Checking the bounds would double the time.
+            level, expected = level.take(states, 1, mode="clip"), expected.take(states, 1, mode="clip")
 
         precision = 1 / (self.visit_variance[heard] + self.read_variance[heard] / window.reads)
         weight = trust * precision

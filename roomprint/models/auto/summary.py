@@ -9,12 +9,11 @@ from roomprint.core.records import DB_PER_NEPER
 from roomprint.dataset.windows import Batch, Columns, Windows
 
 SILENCE_DBM = -102.0
-NEPERS_PER_DB = np.float32(1 / DB_PER_NEPER)
 
 
 def to_power(dbm: Floats) -> Floats:
     """Milliwatts, and 0 where unheard. Fades are deep but carry little power, so its mean resists them."""
-    power: Floats = np.exp(dbm * NEPERS_PER_DB)
+    power: Floats = np.exp(dbm / DB_PER_NEPER)
     return np.fmax(power, np.float32(0))
 
 
@@ -33,7 +32,7 @@ class Summary(NamedTuple):
     @property
     def level(self) -> Floats:
         """Mean power in dBm; meaningless where unheard."""
-        return 10 * np.log10(self.power / np.maximum(self.heard, 1) + np.float32(1e-14))
+        return DB_PER_NEPER * np.log(self.power / np.maximum(self.heard, 1) + 1e-14)
 
     @property
     def rate(self) -> Floats:
