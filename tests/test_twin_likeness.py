@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from roomprint.core.errors import UnsuitableSurveyError
 from roomprint.core.records import Labels
 from roomprint.dataset.twin import fit_twin, routes, scenes
-from roomprint.dataset.twin.parameters import Change
+from roomprint.dataset.twin.parameters import Change, Fading, Receiver
 from roomprint.dataset.windows import Columns, make_windows
 from roomprint.labeling.site import Anchor
 from roomprint.labeling.survey import Survey
@@ -20,7 +20,7 @@ from tests.hall import (
     visit,
     without_positions,
 )
-from tests.scenes import small_home
+from tests.scenes import small_home, walk
 
 
 def nearest_fingerprint_accuracy(training, test):
@@ -113,3 +113,14 @@ def test_a_drawn_device_offset_is_not_added_to_what_that_device_measured():
             *(mean_levels_by_session(steady.simulate_like(home, rng())) - mean_levels_by_session(home))
         ]
     assert np.std(np.mean(offsets, axis=1)) < 2
+
+
+@pytest.mark.parametrize(("step_m", "alike"), [(0.005, True), (0.15, False)])
+def test_standing_waves_are_new_at_each_step_of_a_slow_walk(step_m, alike):
+    calm = {"fading": Fading((0.01,)), "receiver": Receiver(0.0, -250.0, floor_dbm=-126.0)}
+    twin = replace(hall(), change=Change(6.0, 0, 0, 0), **calm)
+    path = np.column_stack([np.full(100, 5.0), 5 + step_m * np.arange(100)])
+    reads = twin.simulate_like(replace(walk(path), x=path[:, 0], y=path[:, 1]), rng())
+    own = reads.dbm.reshape(100, -1) - twin.mean_dbm(np.column_stack([path, np.zeros(100)]))
+    kept = np.mean(own[1:] * own[:-1]) / np.mean(own**2)
+    assert kept > 0.8 if alike else kept < 0.15

@@ -1,6 +1,6 @@
 """What path loss leaves unexplained: a fixed random field for each transmitter, with the covariance
 
-    db^2 exp(-d / metres) + multipath_db^2 exp(-d / 0.15 m)
+    db^2 exp(-d / metres) + multipath_db^2 exp(-d / 0.04 m)
 
 The field is one draw, not the mean of a Gaussian process. A mean is smooth between surveyed points, and
 would make a point that nobody surveyed look far easier than it is.
@@ -14,7 +14,8 @@ from scipy.spatial.distance import cdist
 
 from roomprint.core.reads import Floats, Ints
 
-MULTIPATH_M = 0.15
+MULTIPATH_M = 0.04
+"""A third of the wavelength at 2.4 GHz: so far apart, standing waves have little left in common."""
 WAVES = 256
 SECTORS = 64
 
