@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roomprint import Settings, Survey, make_windows, train
+from roomprint import Settings, Survey, locate_replay, make_windows, train
 from roomprint.core.reads import Reads
 from roomprint.dataset.twin.paper import PaperLayout
 from roomprint.labeling.site import Site
@@ -240,3 +240,30 @@ def test_positions_may_be_those_of_a_map_projection():
         for x, y in ((0, 0), (500_000, 9_000_000))
     )
     assert np.abs(far - near).mean() < 0.1
+
+
+def with_spikes(reads):
+    struck = np.random.default_rng(0).random(len(reads.dbm)) < 0.02
+    return replace(reads, dbm=np.where(struck, np.float32(-14), reads.dbm))
+
+
+@pytest.mark.parametrize("in_survey", [False, True])
+def test_a_radio_that_reports_spikes_is_located_as_well_as_a_sound_one(in_survey):
+    survey, later = (small_home(5, 20, seed) for seed in (0, 1))
+    survey, later = (replace(each, dbm=np.minimum(each.dbm, -45)) for each in (survey, later))
+    sound = train(survey)
+    model, faulty = (train(with_spikes(survey)), later) if in_survey else (sound, with_spikes(later))
+    for locate in (
+        lambda model, reads: answers(model, reads)[0].position,
+        lambda model, reads: np.array([(each.x, each.y) for each in locate_replay(model, reads)])[9::10],
+    ):
+        assert np.linalg.norm(locate(model, faulty) - locate(sound, later), axis=1).mean() < 0.15
+
+
+def test_a_laptop_that_lies_on_its_router_is_believed():
+    def on_router(reads):
+        beside = (reads.room[reads.read_of_reading] == "C1") & (reads.transmitter == 0)
+        return replace(reads, room=np.where(reads.room == "C1", "desk", "C1"), dbm=reads.dbm + 40 * beside)
+
+    home = {"positions": False, "rooms": {"C1": (3, 3), "C2": (3, 3)}}
+    assert answers(train(on_router(small_home(**home))), on_router(small_home(seed=1, **home)))[1].all()

@@ -5,7 +5,7 @@ import numpy as np
 from roomprint.core.reads import Bools
 from roomprint.core.records import Channels, Read
 from roomprint.dataset.windows import Columns
-from roomprint.models.auto.summary import Heard, Summary, to_power
+from roomprint.models.auto.summary import Heard, Summary, add_reads, to_power
 from roomprint.models.base import MIN_KNOWN_SHARE, loudness
 
 
@@ -42,7 +42,7 @@ class History:
 
     def window(self, size: int, age: int = 0) -> Heard:
         if (size, age) not in self._windows:
-            sums = self.summaries[:, -size - age : self.length - age].sum(axis=1)
+            sums = add_reads(self.summaries[:, -size - age : self.length - age])
             self._windows[size, age] = Heard.of(Summary(*sums))
         return self._windows[size, age]
 

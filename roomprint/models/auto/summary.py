@@ -7,6 +7,7 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints, Reads
 from roomprint.core.records import DB_PER_NEPER
 from roomprint.dataset.windows import Batch, Columns, Windows
+from roomprint.models.auto.spikes import LOUD_MW, tame_window
 
 SILENCE_DBM = -102.0
 
@@ -71,8 +72,16 @@ def read_summaries(batch: Batch) -> Floats:
     return np.array([to_power(batch.dbm), batch.heard, batch.scanned], np.float32)
 
 
+def add_reads(summaries: Floats) -> Floats:
+    """[3, ..., transmitter], from those of a window's reads."""
+    sums: Floats = summaries.sum(axis=-2)
+    if sums[0].max(initial=0) > LOUD_MW:
+        sums[0] = tame_window(summaries[0]).sum(axis=-2)
+    return sums
+
+
 def summarise_windows(windows: Windows, columns: Columns) -> Summary:
-    parts = [read_summaries(part.batch(columns)).sum(axis=2) for part in windows.chunks(columns)]
+    parts = [add_reads(read_summaries(part.batch(columns))) for part in windows.chunks(columns)]
     return Summary(*np.concatenate(parts, axis=1))
 
 

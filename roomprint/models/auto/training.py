@@ -19,6 +19,7 @@ from roomprint.models.auto.floor_plan import FloorPlan
 from roomprint.models.auto.motion import HISTORY_READS, Motion, change_scores
 from roomprint.models.auto.radio_map import FLOOR_AS_METRES, MapMaker
 from roomprint.models.auto.redundancy import independence
+from roomprint.models.auto.spikes import tame_survey
 from roomprint.models.auto.stays import Stays, cut_stays
 from roomprint.models.auto.summary import read_summaries, sum_by
 from roomprint.models.auto.surveyor import asking_device, find_surveyor
@@ -63,6 +64,7 @@ class Trainer:
         self, reads: Reads, places: Places, columns: Columns, site: Site, length: int, seed: int
     ) -> None:
         self.notes: list[str] = []
+        reads = tame_survey(reads)
         self._reads, self._places, self._columns = reads, places, columns
         self.surveyor = find_surveyor(reads)
         self._device = asking_device(self.surveyor, None)
