@@ -34,6 +34,10 @@ def plant(survey: Survey, rng: np.random.Generator) -> dict[str, bool]:
             replace(reads, room=np.where(reads.session == session, wrong, reads.room)),
             f" {reads.sessions[session].id} is labelled",
         ),
+        "misplaced": (
+            replace(reads, x=np.where(reads.session == session, 10 * reads.x, reads.x)),
+            f"Session {reads.sessions[session].id} at",
+        ),
         "vanished": (reads.keep_readings(~struck), name),
         "moved": (replace(reads, dbm=reads.dbm - POWER_CUT_DB * struck.astype(np.float32)), name),
     }
@@ -46,9 +50,8 @@ def report(title: str, surveys: list[Survey], rng: np.random.Generator) -> None:
     alarms = ", ".join(f"`{kind}`" for kind in untouched) or "none"
     if len(set(surveys)) > 1:
         alarms = f"{untouched.total()} findings in {TRIES} flats"
-    print(
-        f"| {title} | {hits['mislabelled']} | {hits['vanished']} | {hits['moved']} | {alarms} |", flush=True
-    )
+    counts = " | ".join(str(hits[kind]) for kind in ("mislabelled", "misplaced", "vanished", "moved"))
+    print(f"| {title} | {counts} | {alarms} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from roomprint.benchmark.advice import advise
+from roomprint.core.folder import SurveyFolder
 from roomprint.core.reads import Reads
 from roomprint.dataset.twin.scenes import four_rooms
 from roomprint.labeling.survey import Survey, load_survey
@@ -50,6 +51,28 @@ def test_rooms_with_one_visit_are_named():
 def test_a_planted_wrong_label_is_found_and_no_other(visits):
     reads = relabelled(small_home(visits=visits + 1), 5, "C3")
     assert "C2-0-1 is labelled C3 but looks like C2" in only(reads, "mislabelled")
+
+
+@pytest.mark.parametrize("with_rooms", [True, False])
+def test_a_mistyped_position_is_found_and_mended(cli, tmp_path, with_rooms):
+    reads = small_home(visits=5)
+    reads = reads if with_rooms else replace(reads, room=np.full(len(reads), "", object))
+    SurveyFolder(tmp_path).add(reads)
+    x, y = reads.position[reads.session == 5][0]
+    cli("label", "relabel", "C2-0-1", "--at", f"{10 * x},{y}", "--survey", tmp_path)
+    ((kind, message),) = advise(tmp_path)
+    assert (kind, message.partition(" sounds like ")[0]) == (
+        "misplaced",
+        f"Session C2-0-1 at {10 * x:.1f},{y:.1f}",
+    )
+    assert "mistyped" in cli("sessions", "--survey", tmp_path).output
+    cli("label", "relabel", "C2-0-1", "--at", f"{x},{y}", "--survey", tmp_path)
+    assert advise(tmp_path) == []
+
+
+def test_a_shed_far_from_the_house_is_not_taken_for_a_mistyped_position():
+    shed = small_home(visits=1, seed=1, rooms={"shed": (5, 40)})
+    only(Reads.concat([small_home(visits=5), shed]), "revisit")
 
 
 def test_a_planted_wrong_label_is_found_in_the_fixtures(fixtures):

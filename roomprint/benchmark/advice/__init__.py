@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from roomprint.benchmark.advice import rooms, transmitters
+from roomprint.benchmark.advice import positions, rooms, transmitters
 from roomprint.benchmark.advice.visits import Visits, find_visits
 from roomprint.core.errors import UnsuitableSurveyError
 from roomprint.core.moments import utc_moment
@@ -13,7 +13,7 @@ from roomprint.core.records import Transmitter
 from roomprint.dataset.places import Scheme, Target
 from roomprint.labeling.survey import AnySurvey, as_survey
 
-type Kind = Literal["unlabelled", "revisit", "mislabelled", "alike", "vanished", "moved"]
+type Kind = Literal["unlabelled", "revisit", "mislabelled", "misplaced", "alike", "vanished", "moved"]
 
 CASES_LISTED = 8
 
@@ -97,6 +97,17 @@ def _rooms_in_doubt(
     )
 
 
+def _misplaced(visits: Visits) -> list[Advice]:
+    def placed(visit: int) -> str:
+        return "{} at {:.1f},{:.1f}".format(
+            visits.sessions[visits.session[visit]].id, *visits.position[visit]
+        )
+
+    wrong = [f"{placed(visit)} sounds like {placed(other)}" for visit, other in positions.misplaced(visits)]
+    remedy = ". If the position was mistyped, mend it with `roomprint label relabel --at X,Y`."
+    return _finding("misplaced", "Session ", wrong, remedy)
+
+
 def advise(
     survey: AnySurvey, target: Target = "room", name: Callable[[Transmitter], str] = address_and_name
 ) -> list[Advice]:
@@ -109,6 +120,7 @@ def advise(
     visits = find_visits(survey.reads, scheme)
     advice = _unlabelled(visits)
     changes, changed = _changed_transmitters(visits, name)
+    advice += _misplaced(visits.without(changed))
     if scheme.cell_size:  # grid cells are ours, not the user's: nobody visits or labels one
         return advice + changes
     advice += _revisits(visits, target)

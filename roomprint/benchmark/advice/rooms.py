@@ -2,24 +2,15 @@
 
 import numpy as np
 
-from roomprint.benchmark.advice.visits import Visits, sum_by
+from roomprint.benchmark.advice.visits import Visits, blocks, squared_distances, sum_by
 from roomprint.core.reads import Floats, Ints
 
 MAX_SUSPECTS = 100
-BLOCK = 1_000
 MIN_READS = 3
 USUAL_CHANGE_DB = 2.0
 FAR_FROM_OWN = 1.75
 CLOSER_TO_OTHER = 1.75
 ALIKE_SHARE = 0.25
-
-
-def _squared_distances(left: Floats, right: Floats) -> Floats:
-    return np.maximum((left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T, 0)
-
-
-def _blocks(count: int) -> list[Ints]:
-    return np.array_split(np.arange(count), 1 + count // BLOCK)
 
 
 def _centres(visits: Visits) -> tuple[Ints, Ints, Ints, Floats]:
@@ -41,8 +32,8 @@ def mislabelled(visits: Visits) -> list[tuple[int, int]]:
         return []
     own = np.linalg.norm(prints - centre[room], axis=1) * (peers + 1) / np.maximum(peers, 1)
     other, lookalike = np.empty(len(visits)), np.empty(len(visits), np.int64)
-    for rows in _blocks(len(visits)):
-        distance = np.sqrt(_squared_distances(prints[rows], centre))
+    for rows in blocks(len(visits)):
+        distance = np.sqrt(squared_distances(prints[rows], centre))
         distance[np.arange(len(rows)), room[rows]] = np.inf
         other[rows], lookalike[rows] = distance.min(axis=1), rooms[distance.argmin(axis=1)]
     usual = max(np.median(own[peers > 0]), USUAL_CHANGE_DB)
@@ -73,10 +64,10 @@ def alike(visits: Visits) -> list[tuple[int, int]]:
         usual = np.median(own[revisited])
         variance = np.where(revisited, np.minimum(own, usual), usual)
     found = []
-    for rows in _blocks(len(rooms)):
+    for rows in blocks(len(rooms)):
         noise = variance[rows, None] + variance + 1e-6
         chance = (variance / count)[rows, None] + variance / count
-        ratio = (_squared_distances(centre[rows], centre) - chance / 2) / noise
+        ratio = (squared_distances(centre[rows], centre) - chance / 2) / noise
         for left, right in np.argwhere((ratio < ALIKE_SHARE) & (rows[:, None] < np.arange(len(rooms)))):
             found.append((ratio[left, right], int(rooms[rows[left]]), int(rooms[right])))
     return [(left, right) for _, left, right in sorted(found)]

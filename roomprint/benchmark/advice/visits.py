@@ -11,6 +11,7 @@ from roomprint.dataset.places import Scheme
 from roomprint.dataset.splits import place_of_reads
 from roomprint.dataset.windows import Columns
 
+BLOCK = 1_000
 READS_SAMPLED = 60
 MAX_CELLS = 20_000_000
 FLOOR_DBM = -95.0
@@ -29,6 +30,8 @@ class Visits:
     session: Ints
     start: Floats
     reads: Ints
+    position: Floats
+    """[visit, 2], where it began."""
     dbm: Floats
     """[visit, transmitter], the mean of the readings; NaN where there was none."""
     share: Floats
@@ -56,7 +59,7 @@ class Visits:
     def take(self, which: Bools) -> Visits:
         if which.all():
             return self
-        names = ("place", "session", "start", "reads", "dbm", "share", "listened")
+        names = ("place", "session", "start", "reads", "position", "dbm", "share", "listened")
         return replace(self, **{name: getattr(self, name)[which] for name in names})
 
     def without(self, transmitters: list[int]) -> Visits:
@@ -75,6 +78,14 @@ def sum_by(group: Ints, values: Floats | Bools, groups: int) -> Floats:
     for each, rows in zip(present, np.split(order, firsts[1:]), strict=False):
         sums[each] = values[rows].sum(axis=0)
     return sums
+
+
+def squared_distances(left: Floats, right: Floats) -> Floats:
+    return np.maximum((left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T, 0)
+
+
+def blocks(count: int) -> list[Ints]:
+    return np.array_split(np.arange(count), 1 + count // BLOCK)
 
 
 def find_visits(reads: Reads, scheme: Scheme) -> Visits:
@@ -115,6 +126,7 @@ def find_visits(reads: Reads, scheme: Scheme) -> Visits:
         session=reads.session[first],
         start=reads.time[first],
         reads=sizes,
+        position=reads.position[first],
         dbm=total.astype(np.float32) / np.where(heard > 0, heard, np.nan),
         share=heard / np.bincount(visit, minlength=len(first)).astype(np.float32)[:, None],
         listened=listened,

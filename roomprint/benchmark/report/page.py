@@ -13,6 +13,7 @@ ADVICE_TITLES = {
     "unlabelled": "No label",
     "revisit": "Visit again",
     "mislabelled": "Wrong label?",
+    "misplaced": "Wrong position?",
     "alike": "Too alike",
     "vanished": "Vanished",
     "moved": "Moved?",
