@@ -56,6 +56,11 @@ def recorded_by(reads, device):
     return replace(reads, sessions=tuple(replace(header, device=device) for header in reads.sessions))
 
 
+def with_spikes(reads):
+    struck = np.random.default_rng(0).random(len(reads.dbm)) < 0.02
+    return replace(reads, dbm=np.where(struck, np.float32(-14), reads.dbm))
+
+
 def with_guest_networks(reads, count, drift_db):
     """The first router also sends this many more networks, and all of them drift together between visits."""
     rng, known = np.random.default_rng(len(reads)), len(reads.transmitters)

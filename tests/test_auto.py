@@ -9,7 +9,7 @@ from roomprint import Settings, Survey, locate_replay, make_windows, train
 from roomprint.core.reads import Reads
 from roomprint.dataset.twin.paper import PaperLayout
 from roomprint.labeling.site import Site
-from tests.scenes import ROUTERS, recorded_by, small_home, with_guest_networks
+from tests.scenes import ROUTERS, recorded_by, small_home, with_guest_networks, with_spikes
 
 MORE_ROUTERS = ROUTERS | {"ap4": (5, -1), "ap5": (-1, 6), "ap6": (11, 4), "ap7": (5, 5), "ap8": (0, 11)}
 CLOSE_ROOMS = {"C1": (3, 3), "C2": (5.5, 3), "C3": (3, 5.5), "C4": (5.5, 5.5)}
@@ -240,11 +240,6 @@ def test_positions_may_be_those_of_a_map_projection():
         for x, y in ((0, 0), (500_000, 9_000_000))
     )
     assert np.abs(far - near).mean() < 0.1
-
-
-def with_spikes(reads):
-    struck = np.random.default_rng(0).random(len(reads.dbm)) < 0.02
-    return replace(reads, dbm=np.where(struck, np.float32(-14), reads.dbm))
 
 
 @pytest.mark.parametrize("in_survey", [False, True])

@@ -20,7 +20,7 @@ from tests.hall import (
     visit,
     without_positions,
 )
-from tests.scenes import small_home, walk
+from tests.scenes import small_home, walk, with_spikes
 
 
 def nearest_fingerprint_accuracy(training, test):
@@ -124,3 +124,9 @@ def test_standing_waves_are_new_at_each_step_of_a_slow_walk(step_m, alike):
     own = reads.dbm.reshape(100, -1) - twin.mean_dbm(np.column_stack([path, np.zeros(100)]))
     kept = np.mean(own[1:] * own[:-1]) / np.mean(own**2)
     assert kept > 0.8 if alike else kept < 0.15
+
+
+def test_a_radio_s_spikes_are_not_taken_for_fading():
+    reads = small_home(visits=5)
+    sound, spiked = (np.mean(fit_twin(each).fading.db) for each in (reads, with_spikes(reads)))
+    assert spiked == pytest.approx(sound, rel=0.2)

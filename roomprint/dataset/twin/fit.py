@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from roomprint.core.reads import Floats, Reads, factorize
+from roomprint.dataset.spikes import tame_survey
 from roomprint.dataset.twin.fit_change import ChangeFit
 from roomprint.dataset.twin.fit_fading import fit_fading
 from roomprint.dataset.twin.fit_hopping import fit_hopping, fit_nulls
@@ -32,7 +33,7 @@ def fit_twin(survey: AnySurvey, seed: int = 0) -> Twin:
     """
     notes: list[str] = []
     survey, rng = as_survey(survey), np.random.default_rng([seed, 2])
-    reads, spot_of_read, spots = find_spots(_commonest_transmitters(survey.reads, notes), notes)
+    reads, spot_of_read, spots = find_spots(tame_survey(_commonest_transmitters(survey.reads, notes)), notes)
     links, step = Links.of(reads, spot_of_read), level_step(reads.dbm)
     fading, depth, power, noise = fit_fading(links, step, notes)
     receiver, duty = fit_receiver(links, power, reads.dbm, step, notes)

@@ -6,8 +6,8 @@ import numpy as np
 
 from roomprint.core.reads import Floats, Ints, Reads
 from roomprint.core.records import DB_PER_NEPER
+from roomprint.dataset.spikes import LOUD_MW, tame_window
 from roomprint.dataset.windows import Batch, Columns, Windows
-from roomprint.models.auto.spikes import LOUD_MW, tame_window
 
 SILENCE_DBM = -102.0
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from roomprint.core.reads import Floats, Ints, Reads
 from roomprint.dataset.places import Places
+from roomprint.dataset.spikes import tame_survey
 from roomprint.dataset.windows import Columns, Windows
 from roomprint.labeling.site import Site
 from roomprint.models.auto.blend import Blend
@@ -19,7 +20,6 @@ from roomprint.models.auto.floor_plan import FloorPlan
 from roomprint.models.auto.motion import HISTORY_READS, Motion, change_scores
 from roomprint.models.auto.radio_map import FLOOR_AS_METRES, MapMaker
 from roomprint.models.auto.redundancy import independence
-from roomprint.models.auto.spikes import tame_survey
 from roomprint.models.auto.stays import Stays, cut_stays
 from roomprint.models.auto.summary import read_summaries, sum_by
 from roomprint.models.auto.surveyor import asking_device, find_surveyor
