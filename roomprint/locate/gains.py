@@ -51,7 +51,7 @@ class Gains:
         if not len(heard):
             return
         levels = self._field.level[np.ix_(heard, belief.states[likely])]
-        gap: Floats = window.level + self._field.read_bias[heard] / window.reads
+        gap: Floats = self._field.unbiased(window)
         gap -= np.average(levels, axis=1, weights=belief.chance[likely])
         gap = (gap - gap.mean()).clip(-MOST_DRIFT_DB, MOST_DRIFT_DB)
         metres = min(metres, LONGEST_STEP_M)

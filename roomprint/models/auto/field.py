@@ -101,6 +101,9 @@ class Field:
     def noise(self) -> ReadNoise:
         return ReadNoise(self.read_variance, self.read_bias, self.independence)
 
+    def unbiased(self, window: Heard) -> Floats:
+        return window.level + self.read_bias[window.columns] / window.reads
+
     @cached_property
     def _tables(self) -> _Tables:
         level, rate = self.level.astype(np.float32), self.rate.astype(np.float32)
@@ -128,8 +131,7 @@ class Field:
         """
         heard, tables = window.columns, self._tables
         # Reads miss a transmitter in runs, so that it was heard at all says more than how often.
-        presence = self.independence[heard] * np.sqrt(window.rate)
-        trust = np.sqrt(self.independence[heard] * presence)
+        trust, presence = self.independence[heard] * (window.rate**0.25, np.sqrt(window.rate))
         states = self._shortlist(heard, strength_of(window.level, window.rate), inside)
         level, expected = tables.level.take(heard, axis=0), tables.expected.take(heard, axis=0)
         if len(states) < level.shape[1]:
@@ -138,7 +140,7 @@ class Field:
 
         precision = 1 / (self.visit_variance[heard] + self.read_variance[heard] / window.reads)
         weight = trust * precision
-        residual = (window.level + self.read_bias[heard] / window.reads)[:, None] - level
+        residual = self.unbiased(window)[:, None] - level
         information = weight @ expected + np.float32(1e-4)
         offset = weight @ (residual * expected) / information
         residual -= offset
