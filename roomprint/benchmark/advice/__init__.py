@@ -120,12 +120,13 @@ def advise(
     visits = find_visits(survey.reads, scheme)
     advice = _unlabelled(visits)
     changes, changed = _changed_transmitters(visits, name)
-    advice += _misplaced(visits.without(changed))
+    # A moved transmitter makes sound visits look strange, and a stray visit makes rooms look alike.
+    steady = visits.without(changed)
+    advice += _misplaced(steady)
     if scheme.cell_size:  # grid cells are ours, not the user's: nobody visits or labels one
         return advice + changes
     advice += _revisits(visits, target)
-    # A moved transmitter makes sound visits look strange, and a stray visit makes rooms look alike.
-    strays = rooms.mislabelled(visits.without(changed))
+    strays = rooms.mislabelled(steady)
     sound = visits.take(~np.isin(np.arange(len(visits)), [visit for visit, _ in strays]))
     if strays:
         changes, changed = _changed_transmitters(sound, name)
