@@ -86,24 +86,28 @@ def accuracy(folders):
         row(f"`{task.name}`", errors(ours), *map(errors, others), calibration, unknown, f"{seconds:.0f} s")
 
 
-def square_names(x, y, floor, side):
+def square_names(reads, x, y, floor):
+    side = ROOM_SIDE_M if np.ptp(reads.position) < HOME_M else ZONE_SIDE_M
     return np.array(
         [f"{each}" for each in np.nan_to_num(np.column_stack([x // side, y // side, floor]))], object
     )
 
 
+def in_squares(reads):
+    """Where the reads name no rooms, squares stand in for them."""
+    return reads if reads.room[0] else replace(reads, room=square_names(reads, reads.x, reads.y, reads.floor))
+
+
 def rooms_only(folders):
-    """As `collect --room` surveys: no positions. Where a task has no rooms, squares stand in for them."""
+    """As `collect --room` surveys: no positions."""
     heading("without positions", "rooms", "`auto`", "untracked", "`knn`", "`forest`", "calibration error")
     for folder in folders:
         task = load(folder)
-        reads, truth = task.survey.reads, task.truth.copy()
+        reads, truth = in_squares(task.survey.reads), task.truth.copy()
         if "x" not in truth:
             continue
         if "room" not in truth:
-            side = ROOM_SIDE_M if np.ptp(reads.position) < HOME_M else ZONE_SIDE_M
-            reads = replace(reads, room=square_names(reads.x, reads.y, reads.floor, side))
-            truth["room"] = square_names(truth.x, truth.y, truth.get("floor", 0 * truth.x), side)
+            truth["room"] = square_names(reads, truth.x, truth.y, truth.get("floor", 0 * truth.x))
         survey = without_positions(reads)
         truth = truth.loc[truth.room.isin(reads.room), ["session", "time", "room"]]
         models = [train(survey, name) for name in ("auto", "knn", "forest")]
