@@ -25,6 +25,7 @@ from roomprint import Survey, locate_replay, train
 from roomprint.dataset.windows import DEFAULT_READS
 
 FOLDS = 5
+ENOUGH_REVISITS = 0.1
 LONG_VISIT_READS = 100
 MOST_VISITS = 500
 MOVED_SHARE, MOVED_DB = 1 / 6, 12.0
@@ -32,17 +33,20 @@ MOVED_SHARE, MOVED_DB = 1 / 6, 12.0
 
 def held_sessions(reads, rng):
     """[fold, session]. The hardest cut that the survey allows: by device, else by day, else by session."""
-    first = reads.session_bounds[:-1]
-    spots = pd.Series(map(str, reads.labels(first)))
-    devices = [header.device or "" for header in reads.sessions]
-    for kind in (devices, reads.time[first] // 86400):
+
+    def dealt(kind):
         groups = np.unique(kind, return_inverse=True)[1]
-        if pd.Series(groups).groupby(spots).nunique().gt(1).mean() > 0.1:
-            break
-    else:
-        groups = np.arange(len(first))
-    dealt = rng.permutation(groups.max() + 1)[groups] % FOLDS
-    return np.unique(dealt)[:, None] == dealt
+        folds = rng.permutation(groups.max() + 1)[groups] % FOLDS
+        return np.unique(folds)[:, None] == folds
+
+    first = reads.session_bounds[:-1]
+    spots = pd.factorize(pd.Series(reads.labels(first)))[0]
+    for kind in ([header.device or "" for header in reads.sessions], reads.time[first] // 86400):
+        # A spot that only one device saw stays in, or whole buildings would go.
+        folds = np.array([held & np.isin(spots, spots[~held]) for held in dealt(kind)])
+        if folds.sum() > ENOUGH_REVISITS * len(first):
+            return folds
+    return dealt(first)
 
 
 def questions(reads, rng):
