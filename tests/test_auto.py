@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roomprint import Settings, Survey, locate_replay, make_windows, train
+from roomprint import Settings, Survey, load_model, locate_replay, make_windows, save_model, train
 from roomprint.core.reads import Reads
 from roomprint.dataset.twin.paper import PaperLayout
 from roomprint.labeling.site import Site
-from tests.scenes import ROUTERS, recorded_by, small_home, with_guest_networks, with_spikes
+from tests.scenes import ROOMS, ROUTERS, recorded_by, small_home, walk, with_guest_networks, with_spikes
 
 MORE_ROUTERS = ROUTERS | {"ap4": (5, -1), "ap5": (-1, 6), "ap6": (11, 4), "ap7": (5, 5), "ap8": (0, 11)}
 CLOSE_ROOMS = {"C1": (3, 3), "C2": (5.5, 3), "C3": (3, 5.5), "C4": (5.5, 5.5)}
@@ -197,6 +197,38 @@ def test_a_room_without_positions_can_still_be_the_answer():
     model = train(Survey(Reads.concat([placed, unplaced])))
     assert answers(model, small_home(seed=4, rooms={"hall": (5, 5)}))[1].mean() > 0.8
     assert np.isfinite(answers(model, small_home(seed=4))[0].position).mean() > 0.9
+
+
+def with_positions_left_out(reads, where):
+    return replace(reads, x=np.where(where, np.nan, reads.x), y=np.where(where, np.nan, reads.y))
+
+
+@pytest.mark.parametrize("left_out", ["a room", "a session"])
+def test_positions_left_out_do_not_cost_the_rest_their_map(left_out, tmp_path):
+    def home(visits, seed):
+        return small_home(visits, 10, seed, rooms=ROOMS | {"shed": (14, 5)}, routers=MORE_ROUTERS)
+
+    whole, later = home(3, 0), home(20, 1)
+    unplaced = whole.room == "shed" if left_out == "a room" else whole.session == 4
+    save_model(train(with_positions_left_out(whole, unplaced)), tmp_path / "model")
+    shed, errors = later.room[9::10] == "shed", []
+    for model in (train(whole.take(~unplaced)), load_model(tmp_path / "model")):
+        prediction, right = answers(model, later)
+        errors.append(np.linalg.norm(prediction.position - later.position[9::10], axis=1)[~shed].mean())
+    assert errors[1] < 1.1 * errors[0]
+    assert right.mean() > 0.95
+    assert prediction.known[shed].mean() >= 0.9
+    assert np.isnan(prediction.position[shed]).all() == (left_out == "a room")
+
+
+def test_a_walk_leads_from_the_map_into_a_room_without_positions_and_back():
+    reads = small_home(rooms=ROOMS | {"shed": (14, 2)}, routers=MORE_ROUTERS)
+    model = train(with_positions_left_out(reads, reads.room == "shed"))
+    there = [(x, 2) for x in np.linspace(2, 14, 40)] + [(14, 2)] * 20
+    estimates = list(locate_replay(model, walk(there + there[::-1], routers=MORE_ROUTERS)))
+    assert (estimates[60].room, estimates[60].x, estimates[60].known) == ("shed", None, True)
+    assert estimates[-1].room == "C1"
+    assert estimates[-1].x == pytest.approx(2, abs=1.5)
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,11 @@ class Places:
         return np.array([(each.x, each.y) for each in self.labels], np.float64)
 
     @cached_property
+    def unplaced(self) -> Ints:
+        """The places that no read gave a position."""
+        return np.flatnonzero(np.isnan(self.position[:, 0]))
+
+    @cached_property
     def floor(self) -> Floats:
         return np.array([each.floor for each in self.labels], np.float64)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from roomprint.core.reads import Floats
+from roomprint.core.reads import Floats, Ints
 
 USUAL_GATE = (0.0, 3.0, 0.0)
 UNCHECKED_GATE = (3.0, 3.0, 0.0)
@@ -27,6 +27,18 @@ def confidence_clues(chance: Any, size: Any) -> Floats:
 
 def logistic(odds: Any) -> Any:
     return 0.5 + 0.5 * np.tanh(odds / 2)
+
+
+def leave_to_fingerprints(unplaced: Ints, chances: Floats, doubts: Floats) -> Floats:
+    """The map cannot speak of places without a position, so it shares out only what the fingerprints leave.
+
+    Both arrays are [expert, ..., entry]. It changes the chances in place, and gives the doubts that count.
+    """
+    left = chances[0][..., unplaced]
+    total = left.sum(axis=-1, keepdims=True)
+    chances[-1] *= 1 - total
+    chances[-1][..., unplaced] += left
+    return np.where(total > 0.5, doubts[0], doubts[-1])
 
 
 def mean_and_median(mass: Floats, position: Floats) -> tuple[Any, Any]:

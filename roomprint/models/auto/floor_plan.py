@@ -63,12 +63,15 @@ class FloorPlan:
 
     @classmethod
     def of(cls, places: Places, site: Site, position: Floats, place: Ints) -> FloorPlan:
+        floors = np.nan_to_num(places.floor)
         if size := places.scheme.cell_size:
             square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-            return cls(dict(enumerate(size * (places.position[:, None] // size + square))), places.floor)
+            return cls(dict(enumerate(size * (places.position[:, None] // size + square))), floors)
         drawn = {(room.name, ""): np.array(room.outline) for room in site.rooms if room.outline}
         outlines = {index: drawn[key] for index, key in enumerate(places.keys) if key in drawn}
-        return cls(outlines or _grid_outlines(position, place, len(places)), places.floor)
+        if not outlines and not len(places.unplaced):
+            outlines = _grid_outlines(position, place, len(places))
+        return cls(outlines, floors)
 
     def drawn_at(self, points: Floats, floor: Floats) -> Ints:
         """The place whose outline holds each point, or -1."""

@@ -8,7 +8,7 @@ from roomprint.core.fields import require
 from roomprint.core.reads import Floats, Ints
 from roomprint.dataset.windows import Windows
 from roomprint.labeling.site import Site
-from roomprint.models.auto.blend import Blend
+from roomprint.models.auto.blend import Blend, leave_to_fingerprints
 from roomprint.models.auto.expert import Belief, Expert
 from roomprint.models.auto.motion import Motion
 from roomprint.models.auto.storage import flatten, rebuild, rebuild_expert, upgraded
@@ -57,26 +57,30 @@ class Auto(Locator):
     def answer(self, beliefs: list[Belief], size: int, walking: bool = False) -> Answer:
         misfits = [belief.misfit for belief in beliefs]
         for_place, for_position = self.blend.shares(misfits, size, WALKING_SHARE if walking else 1.0)
-        chances = np.zeros(len(self.places))
+        by_expert = np.zeros((len(beliefs), len(self.places)))
         masses, points = [], []
         for index, (expert, (states, chance, *_)) in enumerate(zip(self.experts, beliefs, strict=True)):
             likely = (chance >= NEGLIGIBLE * chance.max()).nonzero()[0]
             states, chance = states[likely], chance[likely]
-            chances += for_place[index] * expert.place_chances(states, chance, len(chances))
+            by_expert[index] = expert.place_chances(states, chance, len(self.places))
             masses.append(for_position[index] * chance)
             points.append(expert.position.take(states, axis=0))
+        doubts = beliefs[-1].doubts
+        if len(beliefs) > 1 and len(unplaced := self.places.unplaced):
+            doubts = leave_to_fingerprints(unplaced, by_expert, np.array([each.doubts for each in beliefs]))
+        chances = for_place @ by_expert
         probabilities = self.blend.calibrated(chances / chances.sum(), size)
         place = probabilities.argmax()
         mass, point = np.concatenate(masses), np.concatenate(points)
         placed = point[:, 0] == point[:, 0]
         position = tuple(self.places.position[place].tolist())
-        if mass[placed].sum() > 0.5:
+        if position[0] == position[0] and mass[placed].sum() > 0.5:
             position = self.blend.position(mass[placed], point[placed])
         floor = self.places.floor[place]
         if self.places.scheme.cell_size and floor == floor:
             floors, which = np.unique(point[:, 2].round(), return_inverse=True)
             floor = floors[np.bincount(which, mass).argmax()]
-        return Answer(probabilities, position, floor, self.blend.inside(min(misfits), beliefs[-1].doubts))
+        return Answer(probabilities, position, floor, self.blend.inside(min(misfits), doubts))
 
     def _predict(self, windows: Windows) -> Prediction:
         summary = summarise_windows(windows, self.columns)

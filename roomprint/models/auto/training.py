@@ -74,7 +74,7 @@ class Trainer:
         self._visit_variance = visit_variance(self._stays)
         self._map_maker, outlined = None, []
         placed = self._stays.take(self._stays.placed)
-        if len(np.unique(placed.place)) == len(places) and len(np.unique(placed.spot)) >= MIN_MAP_SPOTS:
+        if len(np.unique(placed.spot)) >= MIN_MAP_SPOTS:
             plan = FloorPlan.of(places, site, placed.position, placed.place)
             self._map_maker = MapMaker(placed, _known_positions(site, columns, placed), plan, self._noise)
             outlined = list(plan.outlines)
@@ -105,10 +105,9 @@ class Trainer:
 
     def _experts(self, stays: Stays) -> list[Expert]:
         prints = build_fingerprints(stays, self._visit_variance, self._noise)
-        if self._map_maker:
-            return [prints, self._map_maker.draw(stays)]
-        prints.regression = place_regression(stays, prints.field)
-        return [prints]
+        if not self._map_maker or len(self._places.unplaced):
+            prints.regression = place_regression(stays, prints.field)
+        return [prints, self._map_maker.draw(stays)] if self._map_maker else [prints]
 
     def _motion(self, mostly_walked: bool) -> Motion:
         reads = self._reads

@@ -47,7 +47,7 @@ class Sheet(NamedTuple):
     """[question, state], False in padding."""
     misfit: Floats
     position: Floats
-    """[question, state, 2]."""
+    """[question, state, 2], NaN where a state has none."""
     places: Ints
     shares: Floats
     doubts: Floats
@@ -63,7 +63,7 @@ class Sheet(NamedTuple):
             best = np.argsort(-(SHORTLIST_WEIGHTS @ match.terms))[:SHORTLIST]
             terms[row, :, : len(best)] = match.terms[:, best] - match.terms[:, best[:1]]
             states[row, : len(best)], misfit[row, : len(best)] = match.states[best], match.misfit[best]
-        position = np.nan_to_num(expert.position[states, :2] - origin).astype(np.float32)
+        position = (expert.position[states, :2] - origin).astype(np.float32)
         return cls(terms, states >= 0, misfit, position, expert.places[states], expert.shares[states], doubts)
 
     def chances(self, weights: Floats) -> Floats:
@@ -72,6 +72,19 @@ class Sheet(NamedTuple):
     def hits(self, place: Ints) -> Floats:
         """[question, state], the chance that the state lies in the true place."""
         return (self.shares * (self.places == place[:, None, None])).sum(axis=2)
+
+    def place_chances(self, chance: Floats, count: int) -> Floats:
+        """[question, place]."""
+        totals = np.zeros((len(chance), count))
+        np.add.at(
+            totals, (np.arange(len(chance))[:, None, None], self.places), chance[..., None] * self.shares
+        )
+        return totals
+
+    def placed_at(self, guess: Floats) -> Sheet:
+        """With each question's guess for the states that have no position."""
+        position = np.where(np.isnan(self.position), guess[:, None].astype(np.float32), self.position)
+        return self._replace(position=position)
 
     def mean_position(self, chance: Floats) -> Floats:
         return (chance[:, None] @ self.position)[:, 0]

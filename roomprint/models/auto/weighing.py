@@ -14,6 +14,7 @@ from roomprint.models.auto.blend import (
     Blend,
     confidence_clues,
     gate_clues,
+    leave_to_fingerprints,
     logistic,
     mean_and_median,
 )
@@ -136,8 +137,10 @@ def _seldom_passed(values: Floats) -> Floats:
 
 def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Places, device: Device) -> Blend:
     """Set each expert's weights, and give the blend. The sheets were filled for `device`."""
-    if np.isnan(experts[0].position[:, 0]).any():
+    if np.isnan(experts[-1].position[:, 0]).any():
         key = key._replace(position=np.full_like(key.position, np.nan))
+    by_last = sheets[-1].mean_position(sheets[-1].chances(experts[-1].weights))
+    sheets = [sheet.placed_at(np.nan_to_num(by_last)) for sheet in sheets]
     # Cells made up for a survey of positions are no goal in themselves.
     goal = key._replace(place=np.full_like(key.place, -1)) if places.scheme.cell_size else key
     # Fingerprints answer for spots visited before, the map for those between.
@@ -148,17 +151,21 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
             expert.weights = _fit_weights(pick(sheet, rows), pick(goal, rows), spreads, device)
     answered = [(sheet, sheet.chances(expert.weights)) for expert, sheet in zip(experts, sheets, strict=True)]
     misfits = np.array([(chance * sheet.misfit).sum(axis=1) for sheet, chance in answered])
+    by_place = np.array([sheet.place_chances(chance, len(places)) for sheet, chance in answered])
+    doubts = sheets[-1].doubts
+    if len(experts) > 1:
+        doubts = leave_to_fingerprints(places.unplaced, by_place, np.array([each.doubts for each in sheets]))
 
     blend = Blend(
         misfit_limit=_seldom_passed(misfits.min(axis=0)),
-        doubt_limits=np.maximum(_seldom_passed(sheets[-1].doubts), LEAST_DOUBT_LIMITS),
+        doubt_limits=np.maximum(_seldom_passed(doubts), LEAST_DOUBT_LIMITS),
     )
     if (key.place >= 0).sum() < MIN_QUESTIONS:
         return blend  # each place is one spot, seen once: no question was like those that users will ask
     weight = _likeness_to_use(key, places)[:, None]
     if len(experts) > 1:
         clues = gate_clues(misfits, key.size)
-        hits = np.array([(chance * sheet.hits(key.place)).sum(axis=1) for sheet, chance in answered])
+        hits = by_place[:, np.arange(len(key.place)), key.place]
         guesses = np.array([sheet.mean_position(chance) for sheet, chance in answered])
         scale = _usual_error(guesses.mean(axis=0), key)
         blend.gates[0] = _fit_gate(clues, hits, lambda hit: _place_loss(hit, key))
@@ -169,10 +176,7 @@ def fit_blend(experts: list[Expert], sheets: list[Sheet], key: Key, places: Plac
         [share[:, None] * chance for share, (_, chance) in zip(for_position, answered, strict=True)]
     )
     blend.decisiveness = _fit_decisiveness(mass, np.hstack([sheet.position for sheet in sheets]), key, weight)
-    totals = np.zeros((len(key.place), len(places)))
-    question = np.arange(len(totals))[:, None, None]
-    for share, (sheet, chance) in zip(for_place, answered, strict=True):
-        np.add.at(totals, (question, sheet.places), (share[:, None] * chance)[..., None] * sheet.shares)
+    totals = np.einsum("eq,eqp->qp", for_place, by_place)
     fair = (key.place >= 0) & ~key.hard
     right = totals.argmax(axis=1) == key.place
     blend.calibration = _fit_calibration(confidence_clues(totals.max(axis=1), key.size)[fair], right[fair])
