@@ -14,6 +14,7 @@ from roomprint.core.errors import UnsuitableSurveyError
 from roomprint.core.reads import Reads
 from roomprint.dataset.places import Scheme
 from roomprint.dataset.splits import Split, split_reads
+from roomprint.labeling.floors import with_room_floors
 from roomprint.labeling.survey import Survey
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ class Plan:
                 self.notes.append(note)
 
     def _bounded(self, reads: Reads, what: str) -> Reads:
-        kept = thinned(reads, self.scheme, self.options.max_readings)
+        kept = thinned(with_room_floors(reads, self.site), self.scheme, self.options.max_readings)
         if len(kept) < len(reads):
             self._remark(
                 f"Used {len(kept.dbm):,} of the {what}'s {len(reads.dbm):,} readings, from every visit; "

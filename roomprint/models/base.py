@@ -1,7 +1,7 @@
 """What every locator is: `fit` on windows, `predict` on windows, and plain arrays to store."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from roomprint.core.limits import MAX_TRANSMITTERS
 from roomprint.core.reads import Bools, Floats, Ints
 from roomprint.dataset.places import Places, Scheme, Target
 from roomprint.dataset.windows import DEFAULT_READS, Columns, Windows
+from roomprint.labeling.floors import with_room_floors
 from roomprint.labeling.site import Site
 
 type Arrays = dict[str, NDArray[Any]]
@@ -78,6 +79,7 @@ class Locator(ABC):
     def fit(self, windows: Windows, site: Site | None = None, scheme: Scheme | None = None) -> Self:
         """Learn from the labelled windows, whatever length they were cut to."""
         site = site or Site()
+        windows = replace(windows, reads=with_room_floors(windows.reads, site))
         scheme = scheme or Scheme.choose(windows.reads, site, self.settings.target)
         if len(windows.reads.transmitters) > MAX_TRANSMITTERS:
             raise RoomprintError(f"A model takes at most {MAX_TRANSMITTERS} transmitters. Split the survey.")

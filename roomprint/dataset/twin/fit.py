@@ -21,6 +21,7 @@ from roomprint.dataset.twin.links import Links
 from roomprint.dataset.twin.observations import Observations
 from roomprint.dataset.twin.occasions import Occasions
 from roomprint.dataset.twin.twin import Twin
+from roomprint.labeling.floors import with_room_floors
 from roomprint.labeling.survey import AnySurvey, as_survey
 
 MAX_TRANSMITTERS = 5000
@@ -33,7 +34,8 @@ def fit_twin(survey: AnySurvey, seed: int = 0) -> Twin:
     """
     notes: list[str] = []
     survey, rng = as_survey(survey), np.random.default_rng([seed, 2])
-    reads, spot_of_read, spots = find_spots(tame_survey(_commonest_transmitters(survey.reads, notes)), notes)
+    reads = with_room_floors(_commonest_transmitters(survey.reads, notes), survey.site)
+    reads, spot_of_read, spots = find_spots(tame_survey(reads), notes)
     links, step = Links.of(reads, spot_of_read), level_step(reads.dbm)
     fading, depth, power, noise = fit_fading(links, step, notes)
     receiver, duty = fit_receiver(links, power, reads.dbm, step, notes)

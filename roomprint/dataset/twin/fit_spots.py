@@ -36,8 +36,7 @@ def find_spots(reads: Reads, notes: list[str]) -> tuple[Reads, Ints, Spots]:
 
 
 def _cells(reads: Reads) -> tuple[Reads, Ints, Spots]:
-    floors = reads.floor[~np.isnan(reads.floor)]
-    usual_floor = float(np.quantile(floors, 0.5, method="lower")) if len(floors) else 0.0
+    usual_floor = 0.0 if np.isnan(reads.floor).any() else float(np.quantile(reads.floor, 0.5, method="lower"))
     points = points_in_metres(reads, usual_floor)
     moves = np.append(True, (points[1:] != points[:-1]).any(axis=1))
     reach = np.minimum(1.5 * np.bincount(reads.transmitter) / len(reads), 1)

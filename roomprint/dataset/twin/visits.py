@@ -18,6 +18,7 @@ from roomprint.dataset.twin.shadowing import MULTIPATH_M
 from roomprint.dataset.twin.spots import visit_starts
 from roomprint.dataset.twin.straying import NEARBY, directions, nearest_others
 from roomprint.dataset.windows import Columns
+from roomprint.labeling.floors import with_room_floors
 
 if TYPE_CHECKING:
     from roomprint.dataset.twin.twin import Twin
@@ -45,7 +46,7 @@ class _Listener:
     def __init__(self, twin: Twin, ticks: Reads, rng: np.random.Generator, never_silent: bool) -> None:
         self._twin, self._ticks, self._never_silent = twin, ticks, never_silent
         change, occasions, count = twin.change, twin.occasions, len(twin.transmitters)
-        self._points = twin.spots.points_of(ticks, twin.seed, rng)
+        self._points = twin.spots.points_of(with_room_floors(ticks, twin.site), twin.seed, rng)
         starts = visit_starts(ticks)
         self._begins, visit = starts > 0, np.cumsum(starts) - 1
         moved = np.linalg.norm(np.diff(self._points, axis=0, prepend=self._points[:1]), axis=1)
