@@ -1,6 +1,7 @@
 """The classes that models tell apart: rooms, regions, or grid cells where reads have only positions."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -110,6 +111,10 @@ class Places:
         index = {key: place for place, key in enumerate(self.keys)} | {("", ""): -1}
         codes, keys = self.scheme.keys(reads)
         return np.array([index.get(key, -2) for key in keys], np.int64)[codes]
+
+    def with_landmarks_among(self, names: Container[str]) -> Places:
+        landmarks = (tuple(name for name in each if name in names) or each for each in self.landmarks)
+        return replace(self, landmarks=tuple(landmarks))
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -67,7 +67,7 @@ class Locator(ABC):
 
     places: Places
     columns: Columns
-    """Every transmitter heard in training. A model may use fewer."""
+    """The transmitters that it knows from training. It may use fewer."""
     reads: int
     """The window length in use."""
 

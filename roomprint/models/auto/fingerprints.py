@@ -5,7 +5,7 @@ import numpy as np
 from roomprint.core.reads import Floats, Ints
 from roomprint.models.auto.expert import Expert
 from roomprint.models.auto.field import Field, ReadNoise
-from roomprint.models.auto.pairs import USUAL_DBM, centred, compare_rows
+from roomprint.models.auto.pairs import compare_shapes
 from roomprint.models.auto.regression import Regression
 from roomprint.models.auto.stays import Stays
 from roomprint.models.auto.summary import Summary, strength_of, sum_rows
@@ -66,11 +66,7 @@ def _lean_on_neighbours(level: Floats, rate: Floats, device: Ints, variance: Flo
     One short visit misses transmitters and catches fades that its neighbours know better. Other devices
     come first, so that a print says less about who took it.
     """
-    level = centred(level, rate)
-    shared, squares, overlap = compare_rows(level, rate, least_shared=1e-3)
-    sums = (rate * level) @ rate.T
-    offset = (sums - sums.T) / shared
-    gap = squares / shared - offset**2
+    offset, gap, overlap = compare_shapes(level, rate)
     distance = gap / variance.mean() + UNSHARED_COST * (1 - overlap)
     np.fill_diagonal(distance, np.inf)
     own = np.arange(len(level))[:, None]
@@ -81,7 +77,7 @@ def _lean_on_neighbours(level: Floats, rate: Floats, device: Ints, variance: Flo
     for other, share, shift in zip(near.T, weight.T, offset[own, near].T, strict=True):
         total_rate += share[:, None] * rate[other]
         total_level += share[:, None] * rate[other] * (level[other] + shift[:, None])
-    return total_level / (total_rate + np.float32(1e-20)) + USUAL_DBM, total_rate / (
+    return total_level / (total_rate + np.float32(1e-20)), total_rate / (
         1 + weight.sum(axis=1, keepdims=True)
     )
 

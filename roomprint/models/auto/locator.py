@@ -52,7 +52,8 @@ class Auto(Locator):
             trainer = Trainer(reads, self.places, self.columns, site, self.reads, self.settings.seed)
             self.experts, self.blend, self.motion = trainer.train()
         self.notes += trainer.notes
-        self.surveyor = trainer.surveyor
+        self.surveyor, self.columns = trainer.surveyor, trainer.columns
+        self.places = self.places.with_landmarks_among(self.columns.index)
 
     def answer(self, beliefs: list[Belief], size: int, walking: bool = False) -> Answer:
         misfits = [belief.misfit for belief in beliefs]

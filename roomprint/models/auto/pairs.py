@@ -30,3 +30,12 @@ def compare_rows(level: Floats, rate: Floats, least_shared: float) -> Pairs:
     shared, own = rate @ rate.T + np.float32(least_shared), (rate * level**2) @ rate.T
     squares = own + own.T - 2 * (rate * level) @ (rate * level).T
     return Pairs(shared, squares, shared / np.sqrt(np.outer(np.diag(shared), np.diag(shared))))
+
+
+def compare_shapes(level: Floats, rate: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each [row, other]: the dB by which the row reads higher, the variance about that, and their overlap."""
+    level = centred(level, rate)
+    shared, squares, overlap = compare_rows(level, rate, least_shared=1e-3)
+    sums = (rate * level) @ rate.T
+    offset = (sums - sums.T) / shared
+    return offset, squares / shared - offset**2, overlap

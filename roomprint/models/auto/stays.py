@@ -41,6 +41,8 @@ class Stays:
     device: Ints
     leg: Ints
     """Which stretch of a walk it belongs to, or -1 for a still visit."""
+    session: Ints
+    time: Floats
 
     def __len__(self) -> int:
         return len(self.place)
@@ -48,6 +50,12 @@ class Stays:
     @property
     def placed(self) -> Bools:
         return ~np.isnan(self.position[:, 0])
+
+    @property
+    def share_of_visit(self) -> Floats:
+        """[stay]. A visit is one session's stays at one spot, which are near copies."""
+        visit = group_rows(self.session, self.spot)[0]
+        return (1 / np.bincount(visit)[visit]).astype(np.float32)
 
     def take(self, rows: Ints | Bools) -> Stays:
         summary, *columns = vars(self).values()
@@ -105,6 +113,5 @@ def cut_stays(reads: Reads, place: Ints, columns: Columns) -> tuple[Stays, Ints]
         leg[:], device[:] = -1, 0
     position = sum_rows(np.column_stack([reads.position, reads.floor]), stay) / np.bincount(stay)[:, None]
     summary = summarise_groups(reads, stay, columns)
-    return Stays(
-        summary, place[first], spot[first], position, revisit[first], device[first], leg[first]
-    ), stay
+    of_reads = revisit, device, leg, reads.session, reads.time
+    return Stays(summary, place[first], spot[first], position, *(each[first] for each in of_reads)), stay

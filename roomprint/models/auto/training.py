@@ -1,8 +1,12 @@
 """Building the experts, and letting held-out visits and places of the survey decide how far to trust each."""
 
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 
 from roomprint.core.reads import Floats, Ints, Reads
+from roomprint.core.text import counted
 from roomprint.dataset.places import Places
 from roomprint.dataset.spikes import tame_survey
 from roomprint.dataset.windows import Columns, Windows
@@ -18,16 +22,18 @@ from roomprint.models.auto.fingerprints import (
 )
 from roomprint.models.auto.floor_plan import FloorPlan
 from roomprint.models.auto.motion import HISTORY_READS, Motion, change_scores
+from roomprint.models.auto.outages import mend_outages
 from roomprint.models.auto.radio_map import FLOOR_AS_METRES, MapMaker
 from roomprint.models.auto.redundancy import independence
 from roomprint.models.auto.stays import Stays, cut_stays
-from roomprint.models.auto.summary import read_summaries, sum_by
+from roomprint.models.auto.summary import Summary, read_summaries, sum_by
 from roomprint.models.auto.surveyor import asking_device, find_surveyor
 from roomprint.models.auto.validation import Examiner, Key, Sheet, join, place_folds, visit_folds
 from roomprint.models.auto.weighing import MIN_QUESTIONS, fit_blend
 
 MIN_MAP_SPOTS = 8
 USUAL_READ_DB = 3.0
+LEAST_WEIGHT = 0.01
 BLOCK_IN_PRECISIONS = 1.0
 STILL_SAMPLES = 2000
 STILL_WITHIN_M = 0.05
@@ -65,20 +71,22 @@ class Trainer:
     ) -> None:
         self.notes: list[str] = []
         reads = tame_survey(reads)
-        self._reads, self._places, self._columns = reads, places, columns
+        self._reads, self._places, self.columns = reads, places, columns
         self.surveyor = find_surveyor(reads)
         self._device = asking_device(self.surveyor, None)
         self._rng = np.random.default_rng(seed)
         self._stays, stay = cut_stays(reads, places.of(reads), columns)
         self._noise = _read_noise(reads, stay, self._stays, columns)
         self._visit_variance = visit_variance(self._stays)
+        self._mend_outages()
         self._map_maker, outlined = None, []
         placed = self._stays.take(self._stays.placed)
         if len(np.unique(placed.spot)) >= MIN_MAP_SPOTS:
             plan = FloorPlan.of(places, site, placed.position, placed.place)
-            self._map_maker = MapMaker(placed, _known_positions(site, columns, placed), plan, self._noise)
+            known = _known_positions(site, self.columns, placed)
+            self._map_maker = MapMaker(placed, known, plan, self._noise)
             outlined = list(plan.outlines)
-        self._examiner = Examiner(reads, stay, self._stays, columns, length, outlined, self._rng)
+        self._examiner = Examiner(reads, stay, self._stays, self.columns, length, outlined, self._rng)
 
     def train(self) -> tuple[list[Expert], Blend, Motion]:
         experts = self._experts(self._stays)
@@ -103,6 +111,23 @@ class Trainer:
             blend = fit_blend(experts, answers, join(keys), self._places, self._device)
         return experts, blend, self._motion(walked)
 
+    def _mend_outages(self) -> None:
+        stays, measured, gone, patchy = mend_outages(self._stays)
+        for left_out, why in (
+            (gone, "that vanished during the survey."),
+            (patchy, "that many visits went without. If any are new, visit the older places again."),
+        ):
+            if left_out.any():
+                self.notes.append(f"Left out {counted(int(left_out.sum()), 'transmitter', '')} {why}")
+        kept = ~(gone | patchy)
+        self.columns = Columns(list(compress(self.columns.transmitters, kept)))
+        self._stays = replace(
+            stays, summary=Summary(*(each.compress(kept, axis=1) for each in stays.summary))
+        )
+        weights = self._noise.independence * np.maximum(measured, LEAST_WEIGHT).astype(np.float32)
+        self._noise = ReadNoise(*(each[kept] for each in self._noise._replace(independence=weights)))
+        self._visit_variance = self._visit_variance[kept]
+
     def _experts(self, stays: Stays) -> list[Expert]:
         prints = build_fingerprints(stays, self._visit_variance, self._noise)
         if not self._map_maker or len(self._places.unplaced):
@@ -116,6 +141,6 @@ class Trainer:
         travel = np.square(reads.position - reads.position[starts]).sum(axis=1)
         still = np.flatnonzero(~(travel > STILL_WITHIN_M**2))
         windows = windows.take(np.sort(self._rng.permutation(still)[:STILL_SAMPLES]))
-        parts = (read_summaries(part.batch(self._columns)) for part in windows.chunks(self._columns))
+        parts = (read_summaries(part.batch(self.columns)) for part in windows.chunks(self.columns))
         scores = np.concatenate([change_scores(part, self._noise.variance) for part in parts])
         return Motion.fit(scores, mostly_walked)
