@@ -9,6 +9,8 @@ from roomprint.core.records import Labels, Read, Reading, SessionHeader, Transmi
 
 ROOMS = {"C1": (2, 2), "C2": (8, 2), "C3": (2, 8), "C4": (8, 8)}
 ROUTERS = {"ap0": (0, 0), "ap1": (10, 1), "ap2": (4, 10), "ap3": (11, 9)}
+MORE_ROUTERS = ROUTERS | {"ap4": (5, -1), "ap5": (-1, 6), "ap6": (11, 4), "ap7": (5, 5), "ap8": (0, 11)}
+CLOSE_ROOMS = {"C1": (3, 3), "C2": (5.5, 3), "C3": (3, 5.5), "C4": (5.5, 5.5)}
 
 
 def small_home(visits=3, reads=30, seed=0, missing=0.0, positions=True, rooms=ROOMS, routers=ROUTERS):

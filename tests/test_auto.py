@@ -9,10 +9,16 @@ from roomprint import Settings, Survey, load_model, locate_replay, make_windows,
 from roomprint.core.reads import Reads
 from roomprint.dataset.twin.paper import PaperLayout
 from roomprint.labeling.site import Site
-from tests.scenes import ROOMS, ROUTERS, recorded_by, small_home, walk, with_guest_networks, with_spikes
-
-MORE_ROUTERS = ROUTERS | {"ap4": (5, -1), "ap5": (-1, 6), "ap6": (11, 4), "ap7": (5, 5), "ap8": (0, 11)}
-CLOSE_ROOMS = {"C1": (3, 3), "C2": (5.5, 3), "C3": (3, 5.5), "C4": (5.5, 5.5)}
+from tests.scenes import (
+    CLOSE_ROOMS,
+    MORE_ROUTERS,
+    ROOMS,
+    recorded_by,
+    small_home,
+    walk,
+    with_guest_networks,
+    with_spikes,
+)
 
 
 def answers(model, reads):

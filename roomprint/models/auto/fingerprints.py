@@ -29,9 +29,9 @@ def filled(values: Floats, summary: Summary) -> Floats:
     return np.where(scanned, values, usual).astype(np.float32)
 
 
-def pool(summary: Summary, group: Ints, noise: ReadNoise) -> tuple[Floats, Floats]:
+def pool(stays: Stays, group: Ints, noise: ReadNoise) -> tuple[Floats, Floats]:
     """Each group's mean levels, and each row's offset from them: rows may come from different devices."""
-    level, weight = noise.unbiased(summary), summary.rate
+    level, weight = noise.unbiased(stays.summary), stays.summary.rate * stays.share_of_visit[:, None]
     total = sum_rows(weight, group) + np.float32(1e-9)
     offset: Floats = np.zeros((len(level), 1), np.float32)
     for _ in range(2):
@@ -77,15 +77,14 @@ def _lean_on_neighbours(level: Floats, rate: Floats, device: Ints, variance: Flo
     for other, share, shift in zip(near.T, weight.T, offset[own, near].T, strict=True):
         total_rate += share[:, None] * rate[other]
         total_level += share[:, None] * rate[other] * (level[other] + shift[:, None])
-    return total_level / (total_rate + np.float32(1e-20)), total_rate / (
-        1 + weight.sum(axis=1, keepdims=True)
-    )
+    total_weight = 1 + weight.sum(axis=1, keepdims=True)
+    return total_level / (total_rate + np.float32(1e-20)), total_rate / total_weight
 
 
 def build_fingerprints(stays: Stays, variance: Floats, noise: ReadNoise) -> Expert:
     summary = stays.summary
     _, spot = np.unique(stays.spot, return_inverse=True)
-    spot_level, offset = pool(summary, spot, noise)
+    spot_level, offset = pool(stays, spot, noise)
     spot_sums = Summary(*(sum_rows(each, spot) for each in summary))
     spot_rate = filled(spot_sums.rate, spot_sums)[spot]
     own = np.where(summary.heard > 0, noise.unbiased(summary), spot_level[spot] + offset)
@@ -100,12 +99,13 @@ def build_fingerprints(stays: Stays, variance: Floats, noise: ReadNoise) -> Expe
     usual = (summary.level * heard).sum(axis=0) / np.maximum(heard.sum(axis=0), 1)
     faintest = np.percentile(summary.level[heard], 1)
     level = np.where(near_rate > MIN_RATE, level, np.where(spot_sums.scanned[spot] > 0, faintest, usual))
+    share = stays.share_of_visit
     return Expert(
         Field.of(level.T, rate.T, variance, noise),
         position=stays.position,
         places=stays.place[:, None],
         shares=np.ones((len(stays), 1), np.float32),
-        log_prior=-np.log(np.bincount(stays.place)[stays.place]).astype(np.float32),
+        log_prior=np.log(share / np.bincount(stays.place, share)[stays.place]).astype(np.float32),
     )
 
 

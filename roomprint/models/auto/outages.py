@@ -86,9 +86,8 @@ def _gaps(summary: Summary, outing: Ints, heard_in: Bools, in_doubt: Bools) -> G
     others_heard = np.minimum((heard @ loud.T)[stay, like] / (others + 1e-3), 1)
     expected, usual_rate = level[like, column] + offset[stay, like], rate[like, column]
     spread = np.sqrt(variance[stay, like].clip(0) + LEAST_SPREAD_DB**2)
-    caught = 1 - (1 - usual_rate.clip(max=SUREST_RATE)) ** np.minimum(
-        summary.scanned[stay, column], MOST_TRIES
-    )
+    tries = np.minimum(summary.scanned[stay, column], MOST_TRIES)
+    caught = 1 - (1 - usual_rate.clip(max=SUREST_RATE)) ** tries
     hope = ndtr((expected - faintest) / spread - CAUTION) * others_heard * caught
     return Gaps(stay, column, expected, usual_rate, hope)
 
@@ -117,7 +116,7 @@ def mend_outages(stays: Stays) -> Mended:
     surprise = -np.log1p(-gaps.hope) * stays.share_of_visit[gaps.stay]
     cell = np.ravel_multi_index((outing[gaps.stay], gaps.column), heard_in.shape)
     sure = sum_by(cell, surprise, heard_in.size)[cell] > SURE_NATS
-    gaps = Gaps(*(each[sure] for each in gaps))
+    gaps = Gaps._make(each[sure] for each in gaps)
     filled = _filled(summary, gaps)
 
     last_heard = np.where(heard, stays.time[:, None], -np.inf).max(axis=0)

@@ -48,7 +48,7 @@ class Spots:
         summary = Summary(*(sum_rows(each, spot) for each in stays.summary))
         position = sum_rows(stays.position, spot) / np.bincount(spot)[:, None]
         weight = np.minimum(1, 2 * summary.rate) * np.minimum(1, summary.heard / 3) ** 0.5
-        return cls(position, stays.place[first], summary, pool(stays.summary, spot, noise)[0], weight)
+        return cls(position, stays.place[first], summary, pool(stays, spot, noise)[0], weight)
 
 
 class MapMaker:

@@ -53,7 +53,7 @@ class Stays:
 
     @property
     def share_of_visit(self) -> Floats:
-        """[stay]. A visit is one session's stays at one spot, which are near copies."""
+        """[stay]. A visit is one session's stays at one spot, which are near copies and count once."""
         visit = group_rows(self.session, self.spot)[0]
         return (1 / np.bincount(visit)[visit]).astype(np.float32)
 
@@ -113,5 +113,5 @@ def cut_stays(reads: Reads, place: Ints, columns: Columns) -> tuple[Stays, Ints]
         leg[:], device[:] = -1, 0
     position = sum_rows(np.column_stack([reads.position, reads.floor]), stay) / np.bincount(stay)[:, None]
     summary = summarise_groups(reads, stay, columns)
-    of_reads = revisit, device, leg, reads.session, reads.time
+    of_reads: tuple[Any, ...] = revisit, device, leg, reads.session, reads.time
     return Stays(summary, place[first], spot[first], position, *(each[first] for each in of_reads)), stay

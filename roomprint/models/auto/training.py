@@ -121,9 +121,8 @@ class Trainer:
                 self.notes.append(f"Left out {counted(int(left_out.sum()), 'transmitter', '')} {why}")
         kept = ~(gone | patchy)
         self.columns = Columns(list(compress(self.columns.transmitters, kept)))
-        self._stays = replace(
-            stays, summary=Summary(*(each.compress(kept, axis=1) for each in stays.summary))
-        )
+        summary = Summary(*(each.compress(kept, axis=1) for each in stays.summary))
+        self._stays = replace(stays, summary=summary)
         weights = self._noise.independence * np.maximum(measured, LEAST_WEIGHT).astype(np.float32)
         self._noise = ReadNoise(*(each[kept] for each in self._noise._replace(independence=weights)))
         self._visit_variance = self._visit_variance[kept]
