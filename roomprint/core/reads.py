@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roomprint.core.records import Channels, Labels, Read, Reading, SessionHeader, Transmitter
+from roomprint.core.records import DB_PER_NEPER, Channels, Labels, Read, Reading, SessionHeader, Transmitter
 
 type Ints = NDArray[np.integer[Any]]
 type Floats = NDArray[np.floating[Any]]
@@ -26,6 +26,12 @@ def factorize[Key: Hashable](values: Sequence[Key] | Texts) -> tuple[Ints, list[
     """Each value's code, and the distinct values in order of first appearance."""
     codes: dict[Key, int] = defaultdict(count().__next__)
     return np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes)
+
+
+def to_power(dbm: Floats) -> Floats:
+    """Milliwatts, and 0 where unheard. Fades are deep but carry little power, so its mean resists them."""
+    power: Floats = np.exp(dbm / DB_PER_NEPER)
+    return np.fmax(power, np.float32(0))
 
 
 def offsets_of(counts: Ints | Bools | Sequence[int]) -> Ints:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomprint.core.reads import Floats, Reads
+from roomprint.core.reads import Floats, Reads, to_power
 
 LOUD_DBM, LEAP_DB = -25.0, 25.0
 LOUD_MW, LEAP = 10 ** (LOUD_DBM / 10), 10 ** (LEAP_DB / 10)
@@ -33,7 +33,7 @@ def tame_survey(reads: Reads) -> Reads:
     link = stretch[reads.read_of_reading] * len(reads.transmitters) + reads.transmitter
     suspect = np.flatnonzero(np.isin(link, link[loud]))
     links, link = np.unique(link[suspect], return_inverse=True)
-    power, ordinary = 10 ** (reads.dbm[suspect].astype(np.float64) / 10), np.zeros(len(links))
+    power, ordinary = to_power(reads.dbm[suspect].astype(np.float64)), np.zeros(len(links))
     np.maximum.at(ordinary, link, power * ~loud[suspect])
     dbm = reads.dbm.copy()
     dbm[suspect] = 10 * np.log10(_tamed(power, ordinary[link]))

@@ -9,7 +9,7 @@ import numpy as np
 
 from roomprint.core.errors import RoomprintError
 from roomprint.core.limits import MAX_WINDOW_READS
-from roomprint.core.reads import Bools, Floats, Ints, Reads, gather
+from roomprint.core.reads import Bools, Floats, Ints, Reads, gather, to_power
 from roomprint.core.records import Transmitter
 
 DEFAULT_READS = 10
@@ -80,7 +80,7 @@ class Columns:
         flat[cell] = levels
         if (flat[cell] != levels).any():
             cells, which, repeats = np.unique(cell, return_inverse=True, return_counts=True)
-            flat[cells] = 10 * np.log10(np.bincount(which, 10 ** (levels.astype(np.float64) / 10)) / repeats)
+            flat[cells] = 10 * np.log10(np.bincount(which, to_power(levels.astype(np.float64))) / repeats)
         used, coverage = np.unique(reads.coverage[rows], return_inverse=True)
         covered = np.array([self.covered_by(reads.channel_sets[each]) for each in used], bool)
         return dbm, covered.reshape(len(used), len(self))[coverage] | ~np.isnan(dbm)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from roomprint.core.reads import Bools
+from roomprint.core.reads import Bools, to_power
 from roomprint.core.records import Channels, Read
 from roomprint.dataset.windows import Columns
-from roomprint.models.auto.summary import Heard, Summary, add_reads, to_power
+from roomprint.models.auto.summary import Heard, Summary, add_reads
 from roomprint.models.base import MIN_KNOWN_SHARE, loudness
 
 

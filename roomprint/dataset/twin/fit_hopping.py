@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomprint.core.reads import Floats, Ints, Reads
+from roomprint.core.reads import Floats, Ints, Reads, to_power
 from roomprint.dataset.twin.hopping import CHANNELS, may_hop
 from roomprint.dataset.twin.links import Links
 from roomprint.dataset.twin.parameters import Fading, Receiver
@@ -76,7 +76,7 @@ def _series(reads: Reads, links: Links, least_db: float) -> Iterator[tuple[Float
             reads.read_of_reading[readings][own], return_inverse=True, return_counts=True
         )
         yield (
-            10 * np.log10(np.bincount(read, 10 ** (reads.dbm[readings][own] / 10)) / count),
+            10 * np.log10(np.bincount(read, to_power(reads.dbm[readings][own])) / count),
             reads.time[rows],
         )
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from roomprint.core.reads import Floats, Ints, Reads, factorize
+from roomprint.core.reads import Floats, Ints, Reads, factorize, to_power
 from roomprint.dataset.twin.spots import visit_starts
 from roomprint.dataset.windows import DEFAULT_READS, Columns
 
@@ -120,5 +120,5 @@ def _by_transmitter(reads: Reads) -> tuple[Ints, Ints, Floats]:
     if distinct.all():
         return transmitter, read, dbm
     first = np.flatnonzero(distinct)
-    power = np.add.reduceat(10 ** (dbm / 10), first) / np.diff(first, append=len(dbm))
+    power = np.add.reduceat(to_power(dbm), first) / np.diff(first, append=len(dbm))
     return transmitter[first], read[first], (10 * np.log10(power)).astype(np.float32)

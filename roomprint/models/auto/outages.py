@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from roomprint.core.reads import Bools, Floats, Ints
+from roomprint.core.reads import Bools, Floats, Ints, to_power
 from roomprint.models.auto.pairs import compare_shapes
 from roomprint.models.auto.stays import SAME_VISIT_S, Stays
-from roomprint.models.auto.summary import Summary, sum_by, sum_rows, to_power
+from roomprint.models.auto.summary import Summary, sum_by, sum_rows
 
 MAX_OUTINGS = 24
 UNSHARED_DB = 14.0

@@ -4,18 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from roomprint.core.reads import Floats, Ints, Reads
+from roomprint.core.reads import Floats, Ints, Reads, to_power
 from roomprint.core.records import DB_PER_NEPER
 from roomprint.dataset.spikes import LOUD_MW, tame_window
 from roomprint.dataset.windows import Batch, Columns, Windows
 
 SILENCE_DBM = -102.0
-
-
-def to_power(dbm: Floats) -> Floats:
-    """Milliwatts, and 0 where unheard. Fades are deep but carry little power, so its mean resists them."""
-    power: Floats = np.exp(dbm / DB_PER_NEPER)
-    return np.fmax(power, np.float32(0))
 
 
 def strength_of(level: Floats, rate: Floats) -> Floats:
