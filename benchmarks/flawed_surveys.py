@@ -16,7 +16,7 @@ from benchmarks.tasks import Task, task_folders, without_positions
 from roomprint import Survey, train
 from roomprint.dataset.windows import Windows
 
-TASKS = ("minho-months", "tampere", "tetam-walks")
+TASKS = ("minho-months", "tetam-walks")
 CHANGED_SHARE, LATE_SHARE, LATE_S = 1 / 6, 1 / 3, 200 * 86400.0
 SHORT_SHARE, SHORT_READS = 0.7, 8
 DRAWS = 2
